@@ -1,0 +1,102 @@
+import type { z } from 'zod';
+import type { AdapterContext } from './adapter-context.ts';
+import type { Finding } from './finding.ts';
+
+export interface WorkerInfo {
+  /** The id that the worker reports under, as `TIDEWRIGHT_WORKER_ID`. */
+  id: string;
+  /** `draining` means that the platform has told it to stop, and it has not gone yet. */
+  state: 'starting' | 'ready' | 'draining';
+  /** Epoch time. */
+  startedAtMs?: number;
+  /** How often this worker's place has been refilled after a crash. */
+  crashes?: number;
+}
+
+export interface TargetObservation {
+  ready: number;
+  /** Asked for and not yet ready, including workers that the platform has not created yet. */
+  starting: number;
+  draining: number;
+  /** Present when the platform names its workers. It may leave out starting ones that have no name yet. */
+  workers?: WorkerInfo[];
+  /** Passed back to `scaleTo`, which then refuses to overwrite a newer write. */
+  version?: string;
+  /** The platform is replacing workers by itself, so the fleet must not shrink. */
+  rollingOut?: boolean;
+  /** Workers beyond the wanted count that a rollout runs, or may start. They count against budgets. */
+  surge?: number;
+  /** The platform cannot place the workers already asked for, so asking for more is no use. */
+  cannotGrow?: boolean;
+  /** Conditions that hold now, such as a crash loop. */
+  problems?: Finding[];
+}
+
+export interface ScaleRequest {
+  /** Who should go, best first, if the count is lower than now. */
+  victims?: readonly string[];
+  version?: string;
+  signal: AbortSignal;
+}
+
+/** One fleet's workers on one platform. */
+export interface Target {
+  observe(signal: AbortSignal): Promise<TargetObservation>;
+  /**
+   * Sets ready plus starting workers to `count`, and is idempotent. It returns once the request is made,
+   * without waiting for starts or drains. Starting workers go before ready ones that are not victims.
+   */
+  scaleTo(count: number, request: ScaleRequest): Promise<void>;
+  /** Shields exactly these workers from the platform's own scale-in, where it has such a thing. */
+  protect?(workerIds: readonly string[], signal: AbortSignal): Promise<void>;
+  inspect?(signal: AbortSignal): Promise<TargetInspection>;
+  /** Workers that the target itself runs are drained first, unless `leaveWorkers`. Others are always left. */
+  close(options: { leaveWorkers: boolean }): Promise<void>;
+}
+
+/** What `tidewright check` learns of a target's set-up. */
+export interface TargetInspection {
+  findings: Finding[];
+  /** How long a worker has between the stop signal and a kill. */
+  graceSeconds?: number;
+}
+
+/** Something that happened to a worker, which the controller logs and records. */
+export interface TargetEvent {
+  kind: 'worker-crashed' | 'forced-kill' | 'workers-adopted' | 'outside-write';
+  message: string;
+  workerId?: string;
+}
+
+export interface TargetContext extends AdapterContext {
+  fleet: string;
+  /** A folder of this fleet's own. It may not exist yet. */
+  stateDir: string;
+  /** For `check` and dry runs: nothing is started, signalled, written or created. */
+  readOnly: boolean;
+  /** The variables by which workers find the controller, for targets that start them. */
+  workerEnv: Readonly<Record<string, string>>;
+  /** The user's first guess at start-up time. */
+  startupSeconds?: number;
+  drainTimeoutSeconds: number;
+  onEvent(event: TargetEvent): void;
+}
+
+export interface TargetAbilities {
+  /** How far `victims` is obeyed. */
+  victimChoice: 'exact' | 'preference' | 'ordinal' | 'none';
+}
+
+/** One kind of platform. Its definition loads no client: that waits until it is opened. */
+export interface TargetType<Schema extends z.ZodObject = z.ZodObject> {
+  type: string;
+  /** A strict object with a literal `type`, without `concurrency`, `startup` and `drainTimeout`. */
+  schema: Schema;
+  abilities: TargetAbilities;
+  /** Names the workers for people, with no secret in it. */
+  label(settings: z.output<Schema>): string;
+  /** Equal for two fleets that would fight over the same workers. Absent when they never can. */
+  identity?(settings: z.output<Schema>): string;
+  /** Does not need the platform to be up. */
+  open(settings: z.output<Schema>, context: TargetContext): Promise<Target>;
+}

@@ -1,0 +1,30 @@
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { z } from 'zod';
+import { text } from './scalars.ts';
+
+export const tlsSettings = z.strictObject({
+  ca: text.optional().describe('A PEM file with the certificate of a private CA.'),
+  cert: text.optional().describe('A PEM file with the client certificate.'),
+  key: text.optional().describe('A PEM file with the client key.'),
+  servername: text.optional().describe("The name on the server's certificate, if it is not the host's."),
+});
+
+export type TlsSettings = z.output<typeof tlsSettings>;
+
+/** Options for `tls.connect`, with the named files read. */
+export function readTlsOptions(settings: TlsSettings, baseDir: string): TlsSettings {
+  const options = { ...settings };
+  for (const name of ['ca', 'cert', 'key'] as const) {
+    const path = settings[name];
+    if (path === undefined) continue;
+    try {
+      options[name] = readFileSync(resolve(baseDir, path), 'utf8');
+    } catch (cause) {
+      // Not the value itself: it may be a key that was pasted in place of a path.
+      const code = (cause as NodeJS.ErrnoException).code;
+      throw new Error(`cannot read the file named by tls.${name} (${code}). Give the path of a PEM file`);
+    }
+  }
+  return options;
+}

@@ -1,0 +1,44 @@
+import { execFileSync, spawnSync } from 'node:child_process';
+import { existsSync, mkdirSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+
+const CACHE_DIR = join(homedir(), '.cache', 'tidewright', 'servers');
+
+/** Test files run side by side, and neither package manager can be run twice at once. */
+function runLocked(command: string[]): void {
+  mkdirSync(CACHE_DIR, { recursive: true });
+  execFileSync('flock', [join(CACHE_DIR, 'install.lock'), ...command], {
+    stdio: ['ignore', 'ignore', 'inherit'],
+  });
+}
+
+/** Installs whichever of these Debian packages are missing. */
+export function installDebian(...packages: string[]): void {
+  const missing = packages.filter(
+    (name) => !spawnSync('dpkg-query', ['-W', '-f=${Status}', name]).stdout?.includes('ok installed'),
+  );
+  if (missing.length === 0) return;
+  const apt = [
+    ...(process.getuid?.() === 0 ? [] : ['sudo']),
+    'env',
+    'DEBIAN_FRONTEND=noninteractive',
+    'apt-get',
+  ];
+  runLocked([...apt, 'update']);
+  runLocked([...apt, 'install', '-y', '--no-install-recommends', ...missing]);
+}
+
+/** Installs conda-forge packages in a prefix of their own, and returns the prefix. */
+export function installConda(name: string, ...packages: string[]): string {
+  const prefix = join(CACHE_DIR, name);
+  const marker = `${prefix}.installed`;
+  if (existsSync(marker)) return prefix;
+  if (spawnSync('micromamba', ['--version']).error) {
+    throw new Error(`${name} is installed from conda-forge, which needs micromamba on PATH`);
+  }
+  const script =
+    '[ -e "$0" ] || { rm -rf "$1" && micromamba create -q -y -c conda-forge -p "$@" && touch "$0"; }';
+  runLocked(['sh', '-c', script, marker, prefix, ...packages]);
+  return prefix;
+}
