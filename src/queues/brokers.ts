@@ -1,0 +1,2 @@
+/** The queue types that `consume` and `enqueue` work on. */
+export const brokers = [] as const;

@@ -1,0 +1,1 @@
+export const queueTypes = [] as const;
