@@ -1,2 +1,4 @@
+import { sqliteBroker } from './sqlite/broker.ts';
+
 /** The queue types that `consume` and `enqueue` work on. */
-export const brokers = [] as const;
+export const brokers = [sqliteBroker] as const;

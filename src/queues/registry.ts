@@ -1,1 +1,3 @@
-export const queueTypes = [] as const;
+import { sqliteQueue } from './sqlite/definition.ts';
+
+export const queueTypes = [sqliteQueue] as const;
