@@ -1,0 +1,18 @@
+import type { ControllerSpec } from '../controller/spec.ts';
+
+/** A configuration that has been checked, with its defaults filled in and its adapters chosen. */
+export interface Configuration extends ControllerSpec {
+  /** Relative paths start here: the configuration file's folder. */
+  baseDir: string;
+  /** Absolute. */
+  stateDir: string;
+  journalRetentionSeconds: number;
+  server: {
+    host: string;
+    port: number;
+    token?: string;
+    workerToken?: string;
+    /** The URL that workers are given. */
+    advertise?: string;
+  };
+}
