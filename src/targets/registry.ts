@@ -1,1 +1,3 @@
-export const targetTypes = [] as const;
+import { processTarget } from './process/definition.ts';
+
+export const targetTypes = [processTarget] as const;
