@@ -27,10 +27,6 @@ export class RedisError extends Error {
   override readonly name = 'RedisError';
 }
 
-export function isPermissionError(error: unknown): boolean {
-  return error instanceof RedisError && error.message.includes('NOPERM');
-}
-
 export function explainRedisError(error: unknown, settings: RedisSettings): RedisError {
   const secrets = [settings.password, settings.sentinel?.password].filter((secret) => secret !== undefined);
   const cause = describeError(error, secrets)
