@@ -1,0 +1,155 @@
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { connect, createServer, type Server, type Socket } from 'node:net';
+import { join } from 'node:path';
+import { createServer as createTlsServer } from 'node:tls';
+import { Writer } from '@platformatic/kafka';
+import type { Certificates } from './certificates.ts';
+import { installConda, installDebian } from './install.ts';
+import { freePort, LOOPBACK, type ServerProcess, serverDir, startServer } from './server-process.ts';
+
+/** librdkafka's mock cluster. A topic is made, with four partitions, when a producer first asks for it. */
+export interface KafkaMock extends ServerProcess {
+  /** The mock picks a new port each time it starts, and forgets everything. */
+  port(): number;
+}
+
+export async function startKafkaMock(): Promise<KafkaMock> {
+  installDebian('kcat');
+  // Debian's own librdkafka is too old to answer the client's offset requests.
+  const library = join(installConda('librdkafka', 'librdkafka'), 'lib', 'librdkafka.so.1');
+  let port = 0;
+  const server = await startServer({
+    command: 'kcat',
+    // kcat needs a broker and something to do. The mock replaces the one, and the other never ends.
+    args: [
+      '-C',
+      '-b',
+      `${LOOPBACK}:${await freePort()}`,
+      '-t',
+      'idle',
+      '-X',
+      'test.mock.num.brokers=1',
+    ].concat(['-X', 'allow.auto.create.topics=true']),
+    dir: serverDir('kafka'),
+    env: { LD_PRELOAD: library },
+    stopSignal: 'SIGKILL',
+    isReady(log) {
+      port = Number(/replaced with 127\.0\.0\.1:(\d+)\n/.exec(log)?.[1] ?? 0);
+      return port > 0;
+    },
+  });
+  return { ...server, port: () => port };
+}
+
+export interface GatewayOptions {
+  tls?: Certificates;
+  /** Demands SASL PLAIN with these. */
+  login?: { username: string; password: string };
+  /** Drops the connection at a request with one of these API keys. */
+  refuse?: number[];
+  /** The mock can list neither groups nor a group's topics. The gateway answers with this one of each. */
+  listed?: { group: string; topic: string };
+}
+
+/** A fixed port in front of the mock, which adds the TLS and SASL that the mock lacks. */
+export interface KafkaGateway {
+  port: number;
+  /** The API key of every request so far. */
+  apiKeys: Set<number>;
+  connections(): number;
+  close(): Promise<void>;
+}
+
+const OFFSET_FETCH = 9;
+const LIST_GROUPS = 16;
+const SASL_HANDSHAKE = 17;
+const SASL_AUTHENTICATE = 36;
+const SASL_AUTHENTICATION_FAILED = 58;
+
+function int32(value: number): Buffer {
+  const bytes = Buffer.alloc(4);
+  bytes.writeInt32BE(value);
+  return bytes;
+}
+
+function onFrames(socket: Socket, handle: (frame: Buffer) => void): void {
+  let held = Buffer.alloc(0);
+  socket.on('data', (chunk) => {
+    held = Buffer.concat([held, chunk]);
+    while (held.length >= 4 && held.length >= 4 + held.readUInt32BE()) {
+      const length = 4 + held.readUInt32BE();
+      handle(held.subarray(0, length));
+      held = held.subarray(length);
+    }
+  });
+}
+
+function reply(client: Socket, request: Buffer, body: Buffer): void {
+  client.write(Buffer.concat([int32(4 + body.length), request.subarray(8, 12), body]));
+}
+
+function relay(client: Socket, mockPort: number, gateway: KafkaGateway, options: GatewayOptions): void {
+  const mock = connect(mockPort, LOOPBACK).setNoDelay();
+  const { login, listed, refuse = [] } = options;
+  let loggedIn = !login;
+  client.setNoDelay();
+  onFrames(client, (frame) => {
+    const apiKey = frame.readInt16BE(4);
+    gateway.apiKeys.add(apiKey);
+    if (login && apiKey === SASL_HANDSHAKE) {
+      reply(client, frame, Buffer.from('\0\0\0\0\0\x01\0\x05PLAIN'));
+    } else if (login && apiKey === SASL_AUTHENTICATE) {
+      loggedIn = frame.includes(`\0${login.username}\0${login.password}\0`);
+      // Header tags, error code, no message, no bytes, no session lifetime, tags.
+      const code = loggedIn ? 0 : SASL_AUTHENTICATION_FAILED;
+      reply(client, frame, Buffer.from([0, 0, code, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0]));
+    } else if (listed && apiKey === LIST_GROUPS) {
+      const body = Writer.create().appendTaggedFields().appendInt32(0).appendInt16(0);
+      body.appendArray([listed.group], (each, group) =>
+        each.appendString(group).appendString('consumer').appendString('Empty'),
+      );
+      reply(client, frame, body.appendTaggedFields().buffer);
+    } else if (listed && apiKey === OFFSET_FETCH && frame.readInt32BE(frame.length - 4) === -1) {
+      const body = Writer.create().appendInt32(0).appendInt32(1).appendString(listed.topic, false);
+      reply(client, frame, body.appendInt32(0).appendInt16(0).buffer);
+    } else if (loggedIn && !refuse.includes(apiKey)) mock.write(frame);
+    else client.destroy();
+  });
+  // The mock advertises its own address, which would lead clients round the gateway.
+  const advertised = Buffer.concat([Buffer.from(LOOPBACK), int32(mockPort)]);
+  onFrames(mock, (frame) => {
+    const at = frame.indexOf(advertised);
+    if (at >= 0) frame.writeInt32BE(gateway.port, at + LOOPBACK.length);
+    client.write(frame);
+  });
+  mock.on('error', () => undefined).on('close', () => client.destroy());
+  client.on('error', () => undefined).on('close', () => mock.destroy());
+}
+
+export async function startKafkaGateway(
+  mock: KafkaMock,
+  options: GatewayOptions = {},
+): Promise<KafkaGateway> {
+  const clients = new Set<Socket>();
+  const accept = (client: Socket): void => {
+    clients.add(client);
+    client.on('close', () => clients.delete(client));
+    relay(client, mock.port(), gateway, options);
+  };
+  const { tls } = options;
+  const listener: Server = tls
+    ? createTlsServer({ cert: readFileSync(tls.cert), key: readFileSync(tls.key) }, accept)
+    : createServer(accept);
+  const gateway: KafkaGateway = {
+    port: await freePort(),
+    apiKeys: new Set(),
+    connections: () => clients.size,
+    async close() {
+      for (const client of clients) client.destroy();
+      await new Promise((resolve) => listener.close(resolve));
+    },
+  };
+  await once(listener.listen(gateway.port, LOOPBACK), 'listening');
+  return gateway;
+}
