@@ -1,0 +1,22 @@
+import type { Command } from 'commander';
+import type { ScenarioFlags } from '../../demo/scenario.ts';
+import type { CommonFlags } from '../command.ts';
+
+export function addDemoCommand(program: Command): void {
+  program
+    .command('demo')
+    .description('watch real worker processes follow a load on the embedded queue')
+    .option('--trace <file>', 'play a CSV file of seconds,arrivals in place of the built-in load')
+    .option('--speed <times>', 'make jobs arrive this many times faster; they take as long (default: 1)')
+    .option('--job-time <duration>', 'how long a job takes (default: 200ms; with a trace, 500ms)')
+    .option('--concurrency <jobs>', 'jobs at once in each worker (default: 10; with a trace, 4)')
+    .option('--finish-within <duration>', 'the promise, for 99% of jobs (default: 30s; with a trace, 15s)')
+    .option('--min <workers>', 'the fewest workers (default: 0)')
+    .option('--max <workers>', 'the most workers (default: 12; with a trace, 20)')
+    .option('--interval <duration>', 'how often to look at the queue (default: 1s)')
+    .option('--json', 'print only the result, as JSON')
+    .action(async (flags: ScenarioFlags & CommonFlags) => {
+      const { runDemo } = await import('../../demo/run-demo.ts');
+      process.exitCode = await runDemo(flags);
+    });
+}

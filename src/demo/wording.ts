@@ -1,0 +1,68 @@
+import { formatDuration } from '../time/format-duration.ts';
+import type { Outcome } from './outcome.ts';
+import type { Scenario } from './scenario.ts';
+
+const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, blue: 34, cyan: 36 } as const;
+
+export type Style = keyof typeof STYLES;
+export type Paint = (style: Style, text: string) => string;
+
+export const inColour: Paint = (style, text) => `\x1b[${STYLES[style]}m${text}\x1b[0m`;
+export const noColour: Paint = (_style, text) => text;
+
+export const formatCount = (count: number): string => Math.round(count).toLocaleString('en-US');
+
+export function formatClock(seconds: number): string {
+  return `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, '0')}`;
+}
+
+/** Rounded down, so that 100% means every job. */
+const formatShare = (share: number): string => `${Math.floor(share * 10_000 + 1e-9) / 100}%`;
+
+const promiseOf = ({ attainment, finishWithin }: Scenario | Outcome['promise']): string =>
+  `${formatShare(attainment)} finish within ${formatDuration(finishWithin)}`;
+
+export function introduction(scenario: Scenario, paint: Paint): string[] {
+  const { title, min, max, concurrency, jobTime } = scenario;
+  return [
+    `${paint('bold', 'Tidewright demo')}: ${title}`,
+    `${paint('dim', 'Promise  ')} ${promiseOf(scenario)}`,
+    `${paint('dim', 'Fleet    ')} ${min} to ${max} real processes, ${concurrency} jobs at once in each, ${formatDuration(jobTime)} a job`,
+  ];
+}
+
+function verdict({ ending, promise, unfinished }: Outcome, paint: Paint): string {
+  const left = `with ${formatCount(unfinished)} jobs still in the queue`;
+  if (ending === 'interrupted') return paint('yellow', `Stopped early, ${left}`);
+  if (ending === 'gave-up') return paint('red', `Gave up, ${left}`);
+  const heading = promise.kept ? paint('green', 'Promise kept') : paint('red', 'Promise missed');
+  return `${paint('bold', heading)}: ${promiseOf(promise)}`;
+}
+
+export function summary(outcome: Outcome, paint: Paint): string[] {
+  const { jobs, onTime, latency, lost, repeated, workerSeconds, neededWorkerSeconds } = outcome;
+  const row = (name: string, figure: string, detail = ''): string =>
+    `  ${paint('dim', name.padEnd(12))} ${paint('bold', figure)}${detail && `  ${detail}`}`;
+  const fault = (count: number): string => paint(count === 0 ? 'green' : 'red', formatCount(count));
+  const slowest = latency ? `; the slowest took ${formatDuration(latency.slowest)}` : '';
+  const need =
+    neededWorkerSeconds > 0
+      ? `${(workerSeconds / neededWorkerSeconds).toFixed(2)}× the ${formatCount(neededWorkerSeconds)}s that the jobs need, `
+      : '';
+  return [
+    verdict(outcome, paint),
+    row(
+      'On time',
+      formatShare(outcome.attainment),
+      `${formatCount(onTime)} of ${formatCount(jobs)} jobs${slowest}`,
+    ),
+    row('Worker time', `${formatCount(workerSeconds)}s`, `${need}start-up and drains included`),
+    row(
+      'Workers',
+      String(outcome.peakWorkers),
+      `at the peak; ${outcome.workersStarted} started in ${formatClock(outcome.seconds)}`,
+    ),
+    row('Lost', fault(lost)),
+    row('Repeated', fault(repeated)),
+  ];
+}

@@ -1,0 +1,40 @@
+import type { ChildProcess } from 'node:child_process';
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
+import type { Clock } from '../contracts/clock.ts';
+
+export interface WorkerUse {
+  /** Summed over workers, from before each was spawned until it had exited. */
+  seconds: number;
+  started: number;
+  peak: number;
+}
+
+/** Times workers as their parent sees them, so that it takes neither their word nor the controller's. */
+export class WorkerMeter {
+  readonly use: WorkerUse = { seconds: 0, started: 0, peak: 0 };
+  readonly #onChild: (message: unknown) => void;
+  #alive = 0;
+
+  /** Counts the children of this process that have `marker` among their arguments. */
+  constructor(clock: Clock, marker: string) {
+    this.#onChild = (message) => {
+      const { process: child } = message as { process: ChildProcess };
+      const bornMs = clock.monotonicMs();
+      child.once('spawn', () => {
+        if (!child.spawnargs.includes(marker)) return;
+        this.#alive += 1;
+        this.use.started += 1;
+        this.use.peak = Math.max(this.use.peak, this.#alive);
+        child.once('exit', () => {
+          this.#alive -= 1;
+          this.use.seconds += (clock.monotonicMs() - bornMs) / 1000;
+        });
+      });
+    };
+    subscribe('child_process', this.#onChild);
+  }
+
+  close(): void {
+    unsubscribe('child_process', this.#onChild);
+  }
+}
