@@ -16,9 +16,9 @@ const program = new Command('tidewright')
   .exitOverride();
 for (const addCommand of commands) addCommand(program);
 
-// A reader such as `head` may close the pipe early.
+// A closed pipe or a full disk under the log must not end a controller.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  if (error.code !== 'EPIPE') throw error;
+  if (error.code !== 'EPIPE') process.exitCode = 1;
 });
 
 try {

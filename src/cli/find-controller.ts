@@ -1,0 +1,40 @@
+import { dirname, join } from 'node:path';
+import { ConfigError, configPath, loadConfiguration } from '../config/load.ts';
+import { ControllerClient } from '../server/client.ts';
+import { readAddress } from '../service/address-file.ts';
+import { type CommonFlags, UsageError } from './command.ts';
+
+const NOT_STARTED =
+  'No controller has run with this configuration. Start one with `tidewright run`, or name its address with --url';
+
+/** The controller that `--url` names, or else the one that runs the configuration. Undefined if none ever has. */
+export function findController({ url, config }: CommonFlags): ControllerClient | undefined {
+  const token = process.env.TIDEWRIGHT_TOKEN;
+  if (url !== undefined) {
+    const address = url.includes('://') ? url : `http://${url}`;
+    if (!URL.canParse(address) || !/^https?:/i.test(address)) {
+      throw new UsageError('--url must be an address such as http://127.0.0.1:7733');
+    }
+    return new ControllerClient(address, token ?? (config && loadConfiguration(config).server.token));
+  }
+  try {
+    const { stateDir, server } = loadConfiguration(config);
+    const address = readAddress(stateDir);
+    return address === undefined ? undefined : new ControllerClient(address, server.token ?? token);
+  } catch (error) {
+    // A controller outlives a bad edit of its file, and this shell may lack its variables.
+    const address = readAddress(join(dirname(configPath(config)), '.tidewright'));
+    if (!(error instanceof ConfigError) || address === undefined) throw error;
+    return new ControllerClient(address, token);
+  }
+}
+
+export function requireController(flags: CommonFlags): ControllerClient {
+  const client = findController(flags);
+  if (!client) throw new Error(NOT_STARTED);
+  return client;
+}
+
+export function unknownFleet(name: string, names: readonly string[]): UsageError {
+  return new UsageError(`There is no fleet named ${name}. The fleets are ${names.join(', ')}.`);
+}

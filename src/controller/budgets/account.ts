@@ -1,0 +1,91 @@
+import type { Decision } from '../../policy/decision.ts';
+import type { FleetSize, Limit } from '../../policy/observation.ts';
+import type { Reading } from '../../policy/reading.ts';
+import type { DependencySpec, FleetSpec } from '../spec.ts';
+import type { Claim } from './allocate.ts';
+import { slotsPerWorker, workerCosts } from './costs.ts';
+import type { Ledger } from './ledger.ts';
+
+/** The workers that have, or would have, work to do. The rest of a claim is spare, and is given up first. */
+function neededWorkers(
+  fleet: FleetSpec,
+  decision: Decision,
+  queue: Reading | undefined,
+  active: number,
+): number {
+  if (decision.limitedBy === 'pin') return decision.claim;
+  if (!queue) return Math.min(decision.claim, Math.max(1, active));
+  if (queue.waiting > 0 && !queue.paused) return decision.claim;
+  const { arrivalsPerSecond = 0, jobTime = 0 } = decision.estimates;
+  const busySlots = Math.max((queue.inFlight ?? 0) + (queue.abandoned ?? 0), arrivalsPerSecond * jobTime);
+  return Math.min(decision.claim, Math.ceil(busySlots / slotsPerWorker(fleet)));
+}
+
+/** One fleet's dealings with the ledger. */
+export class BudgetAccount {
+  readonly #ledger: Ledger;
+  #fleet: FleetSpec;
+  #dependencies: Readonly<Record<string, DependencySpec>>;
+  #held: number;
+  #jobTime: number | undefined;
+  #claim: Omit<Claim, 'costs'> | undefined;
+
+  /** Until it has been observed, a fleet may hold as much as its `max`. */
+  constructor(ledger: Ledger, fleet: FleetSpec, dependencies: Readonly<Record<string, DependencySpec>>) {
+    this.#ledger = ledger;
+    this.#fleet = fleet;
+    this.#dependencies = dependencies;
+    this.#held = fleet.policy.max;
+    this.#post();
+  }
+
+  reconfigure(fleet: FleetSpec, dependencies: Readonly<Record<string, DependencySpec>>): void {
+    this.#fleet = fleet;
+    this.#dependencies = dependencies;
+    this.#post();
+  }
+
+  hold(workers: number): void {
+    this.#held = workers;
+    this.#post();
+  }
+
+  limits(size: FleetSize, surge: number): Limit[] {
+    this.hold(size.ready + size.starting + size.draining + surge);
+    return this.#ledger.limitsFor(this, size.ready + size.starting + (size.recallable ?? 0), surge);
+  }
+
+  /** Posts what the fleet asks for, and reserves the workers that it is about to start. */
+  claim(decision: Decision, queue: Reading | undefined, surge: number, starts: number): void {
+    const { name, priority, policy } = this.#fleet;
+    this.#jobTime = decision.estimates.jobTime;
+    this.#claim = {
+      fleet: name,
+      priority,
+      urgency: decision.urgency,
+      active: decision.workers,
+      min: policy.min ?? 0,
+      needed: neededWorkers(this.#fleet, decision, queue, decision.workers) + surge,
+      wanted: decision.claim + surge,
+    };
+    this.#post();
+    this.#ledger.reserve(this, starts);
+    this.#held += starts;
+  }
+
+  /** The fleet is going: it asks for nothing, and still holds its workers until `close`. */
+  withdraw(): void {
+    this.#claim = undefined;
+    this.#post();
+  }
+
+  close(): void {
+    this.#ledger.close(this);
+  }
+
+  #post(): void {
+    const costs = workerCosts(this.#fleet, this.#dependencies, this.#jobTime);
+    const claim = this.#claim && { ...this.#claim, costs };
+    this.#ledger.post(this, this.#fleet.name, { held: this.#held, costs, claim });
+  }
+}

@@ -1,0 +1,54 @@
+import type { Clock } from '../contracts/clock.ts';
+import { redact } from '../settings/secrets.ts';
+import type { Recorder } from './recorder.ts';
+
+/** Something that is wrong now. */
+export interface Condition {
+  code: string;
+  message: string;
+  sinceMs: number;
+}
+
+export interface Trouble {
+  code: string;
+  /** Tells apart troubles of one code, such as two unreadable queues. */
+  subject?: string;
+  message: string;
+  /** What to say when it is over. */
+  ended: string;
+}
+
+/** Turns troubles that are seen again and again into one event when each begins, and one when it ends. */
+export class Conditions {
+  readonly #active = new Map<string, Trouble & Condition>();
+  readonly #clock: Clock;
+  readonly #recorder: Recorder;
+  readonly #fleet: string | undefined;
+
+  constructor(clock: Clock, recorder: Recorder, fleet?: string) {
+    this.#clock = clock;
+    this.#recorder = recorder;
+    this.#fleet = fleet;
+  }
+
+  list(): Condition[] {
+    return [...this.#active.values()].map(({ code, message, sinceMs }) => ({ code, message, sinceMs }));
+  }
+
+  /** `troubles` is everything that is wrong now. */
+  update(troubles: readonly Trouble[]): void {
+    const fleet = this.#fleet;
+    const now = new Map(troubles.map((trouble) => [`${trouble.code}/${trouble.subject ?? ''}`, trouble]));
+    for (const [key, { code, ended }] of this.#active) {
+      if (now.has(key)) continue;
+      this.#active.delete(key);
+      this.#recorder.event({ level: 'info', kind: `${code}-ended`, fleet, message: ended });
+    }
+    for (const [key, trouble] of now) {
+      const sinceMs = this.#active.get(key)?.sinceMs;
+      const message = redact(trouble.message, this.#recorder.secrets);
+      this.#active.set(key, { ...trouble, message, sinceMs: sinceMs ?? this.#clock.wallMs() });
+      if (sinceMs === undefined) this.#recorder.event({ level: 'warn', kind: trouble.code, fleet, message });
+    }
+  }
+}

@@ -1,0 +1,184 @@
+import type { AdapterContext } from '../contracts/adapter-context.ts';
+import type { Report, ReportReply } from '../contracts/report.ts';
+import type { Event, JournalWriter } from '../journal/records.ts';
+import { HealthWatch } from './budgets/health-watch.ts';
+import { Ledger } from './budgets/ledger.ts';
+import type { Environment } from './environment.ts';
+import { FleetLoop } from './fleet/fleet-loop.ts';
+import type { Pin } from './pin.ts';
+import { Recorder } from './recorder.ts';
+import type { ControllerSpec } from './spec.ts';
+import type { ControllerStatus, FleetStatus } from './status.ts';
+
+export interface ControllerOptions {
+  adapters: AdapterContext;
+  journal?: JournalWriter;
+  log(event: Event): void;
+  stateDir: string;
+  dryRun?: boolean;
+  /** The variables by which workers find this controller. */
+  workerEnv?: Readonly<Record<string, string>>;
+}
+
+/** Looks are spread out, so that many fleets do not all fall due together. */
+const LOOK_SPACING_MAX_MS = 50;
+
+export class UnknownFleetError extends Error {
+  override readonly name = 'UnknownFleetError';
+}
+
+/** Runs many fleets, each on its own loop, over shared budgets. It starts when it is made. */
+export class Controller {
+  readonly recorder: Recorder;
+  readonly #environment: Environment;
+  readonly #ledger: Ledger;
+  readonly #loops = new Map<string, FleetLoop>();
+  readonly #healthWatches = new Map<string, HealthWatch>();
+  /** Fleets that a reload removed, and whose workers are still draining. */
+  readonly #leaving = new Map<string, Promise<void>>();
+  #spec: ControllerSpec;
+  #stopping: Promise<void> | undefined;
+
+  constructor(spec: ControllerSpec, options: ControllerOptions) {
+    const { adapters, journal, log, stateDir, dryRun = false, workerEnv = {} } = options;
+    const recorder = new Recorder(adapters.clock, journal, log);
+    this.recorder = recorder;
+    this.#environment = {
+      adapters,
+      recorder,
+      intervalSeconds: spec.intervalSeconds,
+      dryRun,
+      stateDir,
+      workerEnv,
+    };
+    this.#ledger = new Ledger(adapters.clock);
+    this.#spec = spec;
+    this.reconfigure(spec);
+  }
+
+  get isStopping(): boolean {
+    return this.#stopping !== undefined;
+  }
+
+  /** Fleets keep their workers and what they have learned. A removed fleet is stopped. */
+  reconfigure(spec: ControllerSpec): void {
+    if (this.isStopping) return;
+    this.#spec = spec;
+    // An old secret may yet turn up in the error of a call that is under way.
+    this.recorder.secrets = [...new Set([...this.recorder.secrets, ...spec.secrets])];
+    this.#environment.intervalSeconds = spec.intervalSeconds;
+    this.#ledger.configure(spec.dependencies);
+    this.#watchHealth();
+
+    const kept = new Map(spec.fleets.map((fleet) => [fleet.name, fleet]));
+    for (const [name, loop] of this.#loops) {
+      const fleet = kept.get(name);
+      if (fleet) loop.reconfigure(fleet, spec.dependencies);
+      else this.#remove(name, loop);
+    }
+    this.#startNewFleets();
+  }
+
+  /** Undefined when the fleet has too many workers to keep track of another. */
+  receive(report: Report): ReportReply | undefined {
+    return this.#loop(report.fleet).fleet.receive(report);
+  }
+
+  /** Without `forSeconds` the pin lasts until `unpin`. */
+  pin(fleet: string, pin: Omit<Pin, 'untilMs'>, forSeconds?: number): void {
+    const loop = this.#loop(fleet);
+    const before = loop.fleet.status().pin;
+    const untilMs =
+      forSeconds === undefined ? undefined : this.#environment.adapters.clock.wallMs() + forSeconds * 1000;
+    loop.fleet.setPin({ ...pin, untilMs });
+    if (pin.workers !== before?.workers) loop.lookSoon();
+  }
+
+  unpin(fleet: string): void {
+    const loop = this.#loop(fleet);
+    loop.fleet.setPin(undefined);
+    loop.lookSoon();
+  }
+
+  fleetStatus(fleet: string): FleetStatus {
+    return this.#loop(fleet).fleet.status();
+  }
+
+  /** Every fleet has had its first look, whatever that found. */
+  isReady(): boolean {
+    return !this.isStopping && [...this.#loops.values()].every(({ fleet }) => fleet.hasLooked);
+  }
+
+  status(): ControllerStatus {
+    const { adapters, intervalSeconds, dryRun } = this.#environment;
+    const { journalFault } = this.recorder;
+    return {
+      atMs: adapters.clock.wallMs(),
+      intervalSeconds,
+      dryRun,
+      fleets: Object.fromEntries([...this.#loops].map(([name, { fleet }]) => [name, fleet.status()])),
+      budgets: this.#ledger.status(),
+      conditions: [
+        ...[...this.#healthWatches.values()].flatMap(({ conditions }) => conditions.list()),
+        ...(journalFault
+          ? [{ code: 'journal-failed', message: `The journal cannot be used: ${journalFault}` }]
+          : []),
+      ],
+    };
+  }
+
+  /** Drains the workers that the controller itself runs, unless `leaveWorkers`. */
+  stop({ leaveWorkers = false }: { leaveWorkers?: boolean } = {}): Promise<void> {
+    this.#stopping ??= Promise.all([
+      ...[...this.#loops.values()].map((loop) => loop.stop(leaveWorkers)),
+      ...[...this.#healthWatches.values()].map((watch) => watch.stop()),
+      ...this.#leaving.values(),
+    ]).then(() => this.recorder.close());
+    return this.#stopping;
+  }
+
+  #loop(fleet: string): FleetLoop {
+    const loop = this.#loops.get(fleet);
+    if (loop) return loop;
+    throw new UnknownFleetError(`There is no fleet named ${JSON.stringify(fleet)}`);
+  }
+
+  #startNewFleets(): void {
+    if (this.isStopping) return;
+    const { fleets, dependencies, intervalSeconds } = this.#spec;
+    // A fleet that was removed and put back waits for its old workers, or it would have two sets.
+    const added = fleets.filter(({ name }) => !this.#loops.has(name) && !this.#leaving.has(name));
+    const spacingMs = Math.min(LOOK_SPACING_MAX_MS, (intervalSeconds * 1000) / added.length);
+    for (const [index, fleet] of added.entries()) {
+      const loop = new FleetLoop(fleet, dependencies, this.#environment, this.#ledger);
+      this.#loops.set(fleet.name, loop);
+      void loop.run(index * spacingMs);
+    }
+  }
+
+  #remove(name: string, loop: FleetLoop): void {
+    this.#loops.delete(name);
+    const message = 'This fleet is no longer in the configuration, so it is being stopped.';
+    this.recorder.event({ level: 'info', kind: 'fleet-removed', fleet: name, message });
+    const stopped = loop.stop(false).then(() => {
+      this.#leaving.delete(name);
+      this.#startNewFleets();
+    });
+    this.#leaving.set(name, stopped);
+  }
+
+  #watchHealth(): void {
+    const { dependencies } = this.#spec;
+    for (const [name, watch] of this.#healthWatches) {
+      const health = dependencies[name]?.health;
+      if (JSON.stringify(health) === JSON.stringify(watch.spec)) continue;
+      this.#healthWatches.delete(name);
+      void watch.stop();
+      if (!health) this.#ledger.adjust(name, ({ configured }) => configured);
+    }
+    for (const [name, { health }] of Object.entries(dependencies)) {
+      if (!health || this.#healthWatches.has(name)) continue;
+      this.#healthWatches.set(name, new HealthWatch(name, health, this.#environment, this.#ledger));
+    }
+  }
+}

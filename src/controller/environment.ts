@@ -1,0 +1,22 @@
+import type { AdapterContext } from '../contracts/adapter-context.ts';
+import type { Recorder } from './recorder.ts';
+
+/** What all of a controller's fleets have in common. */
+export interface Environment {
+  adapters: AdapterContext;
+  recorder: Recorder;
+  /** Changed by a reload. */
+  intervalSeconds: number;
+  dryRun: boolean;
+  stateDir: string;
+  /** The variables by which workers find this controller. */
+  workerEnv: Readonly<Record<string, string>>;
+}
+
+export const TARGET_TIMEOUT_MS = 30_000;
+export const CLOSE_TIMEOUT_MS = 5000;
+
+/** Long enough for a first connection, and short enough that a hung broker is soon called unknown. */
+export function readTimeoutMs({ intervalSeconds }: Environment): number {
+  return Math.min(30, Math.max(5, 2 * intervalSeconds)) * 1000;
+}

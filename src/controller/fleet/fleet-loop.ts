@@ -1,0 +1,130 @@
+import { sleep } from '../../time/waiting.ts';
+import { BudgetAccount } from '../budgets/account.ts';
+import { type Ledger, STORM_LIMIT_SUFFIX } from '../budgets/ledger.ts';
+import type { Environment } from '../environment.ts';
+import type { ControllerSpec, FleetSpec } from '../spec.ts';
+import { Fleet } from './fleet.ts';
+import { Platform } from './platform.ts';
+import { QueueWatch } from './queue-watch.ts';
+
+type Dependencies = ControllerSpec['dependencies'];
+
+/** An allowance of new connections comes back every second, so a fleet that waits on one looks that often. */
+const STORM_INTERVAL_MS = 1000;
+
+/** Runs one fleet on a loop of its own, and owns its adapters. */
+export class FleetLoop {
+  readonly fleet: Fleet;
+  readonly #name: string;
+  readonly #environment: Environment;
+  readonly #account: BudgetAccount;
+  #queues: QueueWatch[];
+  #platform: Platform;
+  #nextSpec: FleetSpec | undefined;
+  #isStopped = false;
+  #nap = new AbortController();
+  /** The part of a look that changes things, which a stop must wait for. */
+  #acting: Promise<unknown> = Promise.resolve();
+
+  constructor(spec: FleetSpec, dependencies: Dependencies, environment: Environment, ledger: Ledger) {
+    this.#name = spec.name;
+    this.#environment = environment;
+    this.#account = new BudgetAccount(ledger, spec, dependencies);
+    this.fleet = new Fleet(spec, environment, this.#account);
+    this.#queues = spec.queues.map((queue) => new QueueWatch(queue, environment));
+    this.#platform = new Platform(spec, environment);
+  }
+
+  async run(firstLookInMs: number): Promise<void> {
+    const { adapters, recorder } = this.#environment;
+    const { clock } = adapters;
+    let dueMs = clock.monotonicMs() + firstLookInMs;
+    for (;;) {
+      await sleep(clock, dueMs - clock.monotonicMs(), this.#nap.signal);
+      if (this.#isStopped) return;
+      if (this.#nap.signal.aborted) {
+        this.#nap = new AbortController();
+        dueMs = clock.monotonicMs();
+      }
+      await this.#look().catch((error: unknown) => {
+        const message = `This look failed, and the fleet stays as it is: ${recorder.describe(error)}`;
+        recorder.event({ level: 'error', kind: 'look-failed', fleet: this.#name, message });
+      });
+      // Looks that a slow call or a stalled process missed are skipped, and the rhythm is kept.
+      const intervalMs = this.#intervalMs();
+      dueMs += intervalMs * Math.max(1, Math.ceil((clock.monotonicMs() - dueMs) / intervalMs));
+    }
+  }
+
+  lookSoon(): void {
+    this.#nap.abort();
+  }
+
+  /** Takes effect at the next look, so that no look mixes two configurations. */
+  reconfigure(spec: FleetSpec, dependencies: Dependencies): void {
+    this.#account.reconfigure(spec, dependencies);
+    this.#nextSpec = spec;
+    this.lookSoon();
+  }
+
+  async stop(leaveWorkers: boolean): Promise<void> {
+    this.#isStopped = true;
+    this.#nap.abort();
+    await this.#acting.catch(() => undefined);
+    this.#account.withdraw();
+    this.fleet.savePolicy();
+    this.#environment.recorder.flush();
+    await Promise.all([this.#closePlatform(leaveWorkers), ...this.#queues.map((queue) => queue.close())]);
+    this.#account.close();
+  }
+
+  async #look(): Promise<void> {
+    if (this.#nextSpec) await this.#act(this.#adopt(this.#nextSpec));
+    if (this.#isStopped) return;
+    const sights = await Promise.all(this.#queues.map((queue) => queue.look()));
+    if (this.#isStopped) return;
+    // The workers are counted last, so that a slow queue cannot make the count stale.
+    const seen = await this.#platform
+      .observe()
+      .catch((error: unknown) => this.#environment.recorder.describe(error));
+    if (this.#isStopped) return;
+    if (typeof seen === 'string') this.fleet.skip(sights, seen);
+    else await this.#act(this.fleet.step(sights, seen, this.#platform));
+  }
+
+  #act(action: Promise<void>): Promise<void> {
+    this.#acting = action;
+    return action;
+  }
+
+  async #adopt(spec: FleetSpec): Promise<void> {
+    this.#nextSpec = undefined;
+    this.fleet.reconfigure(spec);
+    const before = this.#queues;
+    this.#queues = spec.queues.map(
+      (queue) =>
+        before.find(({ spec: old }) => old.name === queue.name && old.fingerprint === queue.fingerprint) ??
+        new QueueWatch(queue, this.#environment),
+    );
+    for (const queue of before) if (!this.#queues.includes(queue)) void queue.close();
+
+    if (this.#platform.suits(spec)) return;
+    // A target of the same type adopts the workers. One of another type cannot, so they are drained first.
+    await this.#closePlatform(this.#platform.type === spec.target.type);
+    this.#platform = new Platform(spec, this.#environment);
+  }
+
+  async #closePlatform(leaveWorkers: boolean): Promise<void> {
+    const { recorder } = this.#environment;
+    await this.#platform.close(leaveWorkers).catch((error: unknown) => {
+      const message = `Workers may have been left running: ${recorder.describe(error)}`;
+      recorder.event({ level: 'error', kind: 'close-failed', fleet: this.#name, message });
+    });
+  }
+
+  #intervalMs(): number {
+    const intervalMs = this.#environment.intervalSeconds * 1000;
+    const waitsOnStorm = this.fleet.decision?.limitedBy?.endsWith(STORM_LIMIT_SUFFIX);
+    return waitsOnStorm ? Math.min(intervalMs, STORM_INTERVAL_MS) : intervalMs;
+  }
+}

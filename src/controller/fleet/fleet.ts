@@ -1,0 +1,234 @@
+import type { Report, ReportReply } from '../../contracts/report.ts';
+import type { TargetObservation } from '../../contracts/target.ts';
+import type { Look } from '../../journal/records.ts';
+import { createPolicy, type Decision, type FleetSize, type Limit, type Policy } from '../../policy/index.ts';
+import type { BudgetAccount } from '../budgets/account.ts';
+import { Conditions, type Trouble } from '../conditions.ts';
+import type { Environment } from '../environment.ts';
+import { describePin, type Pin, pinLimit } from '../pin.ts';
+import type { Resize } from '../reports/drains.ts';
+import { ReportDesk, type SavedDesk } from '../reports/report-desk.ts';
+import { type FleetReport, ReportedReading } from '../reports/reported-reading.ts';
+import type { FleetSpec } from '../spec.ts';
+import type { FleetStatus } from '../status.ts';
+import { History } from './history.ts';
+import type { Platform } from './platform.ts';
+import type { QueueSight } from './queue-watch.ts';
+import { totalReading } from './total-reading.ts';
+import { platformFault, platformProblems, SlowTroubles, unreadableQueues } from './troubles.ts';
+
+const SAVE_POLICY_EVERY_MS = 60_000;
+/** How long a fleet that has never been observed is taken to hold its whole `max` of the budgets. */
+const UNOBSERVED_GRACE_MS = 120_000;
+
+interface SavedFleet extends SavedDesk {
+  pin: Pin;
+  held: number;
+}
+
+function platformLimits({ rollingOut, cannotGrow }: TargetObservation, size: FleetSize): Limit[] {
+  const active = size.ready + size.starting;
+  const limits: Limit[] = [];
+  if (rollingOut) limits.push({ name: 'rollout', kind: 'platform', floor: active });
+  if (cannotGrow)
+    limits.push({ name: 'platform capacity', kind: 'platform', ceiling: active + (size.recallable ?? 0) });
+  return limits;
+}
+
+/** One fleet's state, and the step from what was seen to what is done. `FleetLoop` does the seeing. */
+export class Fleet {
+  #spec: FleetSpec;
+  #policy: Policy;
+  #pin: Pin | undefined;
+  #held: number;
+  #seen: TargetObservation | undefined;
+  #sights: QueueSight[] = [];
+  #policySavedAtMs: number;
+  #savedJson = '';
+  readonly #startedAtMs: number;
+  readonly #environment: Environment;
+  readonly #account: BudgetAccount;
+  readonly #desk: ReportDesk;
+  readonly #history: History;
+  readonly #conditions: Conditions;
+  readonly #slowTroubles = new SlowTroubles();
+  readonly #reportedReading = new ReportedReading();
+
+  constructor(spec: FleetSpec, environment: Environment, account: BudgetAccount) {
+    const { recorder, adapters } = environment;
+    const saved = (recorder.loadState(spec.name, 'fleet') ?? {}) as Partial<SavedFleet>;
+    this.#spec = spec;
+    this.#environment = environment;
+    this.#account = account;
+    this.#policy = createPolicy(spec.policy, recorder.loadState(spec.name, 'policy'));
+    this.#pin = saved.pin;
+    this.#held = saved.held ?? spec.policy.min ?? 0;
+    this.#desk = new ReportDesk(environment, saved);
+    this.#history = new History(spec.name, environment, this.#desk.roster);
+    this.#conditions = new Conditions(adapters.clock, recorder, spec.name);
+    this.#startedAtMs = adapters.clock.monotonicMs();
+    this.#policySavedAtMs = this.#startedAtMs;
+  }
+
+  get decision(): Decision | undefined {
+    return this.#history.last?.decision;
+  }
+
+  get hasLooked(): boolean {
+    return this.#history.last !== undefined;
+  }
+
+  reconfigure(spec: FleetSpec): void {
+    const isSame = JSON.stringify(spec.policy) === JSON.stringify(this.#spec.policy);
+    if (!isSame) this.#policy = createPolicy(spec.policy, this.#policy.save());
+    this.#spec = spec;
+  }
+
+  receive(report: Report): ReportReply | undefined {
+    return this.#desk.receive(report, this.#spec);
+  }
+
+  setPin(pin: Pin | undefined, unpinnedMessage = 'Unpinned.'): void {
+    if (!pin && !this.#pin) return;
+    // A pin that is only being renewed is not news.
+    const isRenewal =
+      pin?.workers === this.#pin?.workers && pin?.by === this.#pin?.by && pin?.why === this.#pin?.why;
+    this.#pin = pin;
+    const { recorder } = this.#environment;
+    const [kind, message] = pin ? ['pinned', describePin(pin)] : ['unpinned', unpinnedMessage];
+    if (!isRenewal)
+      recorder.event({ level: 'info', kind, fleet: this.#spec.name, message, data: { ...pin } });
+    this.#saveFleet();
+    recorder.flush();
+  }
+
+  /** With no sight of the workers, nothing can be decided. */
+  skip(sights: QueueSight[], cause: string): void {
+    const isOverdue =
+      this.#environment.adapters.clock.monotonicMs() - this.#startedAtMs > UNOBSERVED_GRACE_MS;
+    if (isOverdue) this.#account.hold(this.#held);
+    this.#sights = sights;
+    this.#history.record({ ...this.#readings(undefined).recorded, limits: [] }, this.#finishWithin());
+    this.#conditions.update([
+      ...unreadableQueues(sights),
+      platformFault('observe', this.#spec.target.label, cause),
+    ]);
+  }
+
+  async step(sights: QueueSight[], seen: TargetObservation, platform: Platform): Promise<void> {
+    const { recorder, adapters, dryRun } = this.#environment;
+    this.#sights = sights;
+    this.#seen = seen;
+    if ((this.#pin?.untilMs ?? Infinity) <= adapters.clock.wallMs())
+      this.setPin(undefined, 'The pin has run out.');
+
+    // Nothing is awaited between reading the budgets and reserving from them.
+    const { size, fleetReport } = this.#desk.observe(seen);
+    const { queues, recorded } = this.#readings(fleetReport);
+    const surge = seen.surge ?? 0;
+    const limits = [...this.#account.limits(size, surge), ...platformLimits(seen, size)];
+    if (this.#pin) limits.push(pinLimit(this.#pin));
+    const decision = this.#policy.decide({ at: recorder.steadyMs() / 1000, queues, fleet: size, limits });
+    const resize = dryRun
+      ? undefined
+      : this.#desk.resize(decision.workers, size, this.#spec, platform.canProtect);
+    const starts = Math.max(0, (resize?.count ?? 0) - seen.ready - seen.starting);
+    this.#account.claim(decision, recorded.queue, surge, starts);
+    this.#desk.concurrency = decision.concurrency;
+    this.#held = seen.ready + seen.starting + seen.draining + starts;
+
+    this.#saveFleet();
+    if (adapters.clock.monotonicMs() - this.#policySavedAtMs >= SAVE_POLICY_EVERY_MS) this.savePolicy();
+    this.#history.record({ ...recorded, size, limits, decision }, this.#finishWithin());
+    this.#conditions.update([
+      ...unreadableQueues(sights),
+      ...platformProblems(seen),
+      ...this.#slowTroubles.find(adapters.clock.monotonicMs(), seen, decision),
+      ...(resize ? await this.#carryOut(resize, seen, platform) : []),
+    ]);
+  }
+
+  savePolicy(): void {
+    this.#policySavedAtMs = this.#environment.adapters.clock.monotonicMs();
+    this.#environment.recorder.saveState(this.#spec.name, 'policy', this.#policy.save());
+    // Saved again though unchanged, or it would expire with the journal's retention.
+    this.#savedJson = '';
+    this.#saveFleet();
+  }
+
+  status(): FleetStatus {
+    const { policy, queues, target } = this.#spec;
+    const { last, reported } = this.#history;
+    const queueStatuses = queues.map(({ name, label }) => {
+      const sight = this.#sights.find(({ spec }) => spec.name === name);
+      return [name, { label, reading: sight?.reading, error: sight?.error }];
+    });
+    const finishWithin = this.#finishWithin();
+    return {
+      lookedAtMs: last?.atMs,
+      finishWithin,
+      attainment: finishWithin === undefined ? undefined : (policy.attainment ?? 0.99),
+      min: policy.min ?? 0,
+      max: policy.max,
+      concurrency: policy.queues?.[queues[0]?.name ?? '']?.concurrency ?? policy.concurrency ?? 1,
+      queue: last?.queue,
+      queues: Object.fromEntries(queueStatuses),
+      target: target.label,
+      size: last?.size,
+      workers: last?.size && this.#seen && this.#desk.workers(this.#seen),
+      decision: last?.decision,
+      pin: this.#pin,
+      reported,
+      conditions: this.#conditions.list(),
+    };
+  }
+
+  async #carryOut(
+    { count, victims, overdue }: Resize,
+    seen: TargetObservation,
+    platform: Platform,
+  ): Promise<Trouble[]> {
+    const { recorder } = this.#environment;
+    const { name: fleet, target } = this.#spec;
+    try {
+      if (platform.canProtect) await platform.protect(this.#desk.toProtect(seen, victims));
+      if (count !== seen.ready + seen.starting) await platform.scaleTo(count, victims, seen.version);
+    } catch (error) {
+      return [platformFault('scale', target.label, recorder.describe(error))];
+    }
+    this.#history.noteCarriedOut();
+    for (const worker of overdue) {
+      const message = `Worker ${worker} was still busy at the end of its drain, so it is being stopped. Raise workers.drainTimeout if jobs take this long.`;
+      recorder.event({ level: 'warn', kind: 'drain-timeout', fleet, message, data: { worker } });
+    }
+    return [];
+  }
+
+  #readings(
+    fleetReport: FleetReport | undefined,
+  ): Pick<Look, 'queues'> & { recorded: Pick<Look, 'queue' | 'queues'> } {
+    const isSingle = this.#sights.length === 1;
+    // Reports do not say which queue a slot or a failure belongs to.
+    const readings = this.#sights.map(({ spec, reading }) =>
+      reading && isSingle ? this.#reportedReading.merge(reading, spec.abilities, fleetReport) : reading,
+    );
+    const queues = Object.fromEntries(this.#sights.map(({ spec }, index) => [spec.name, readings[index]]));
+    return { queues, recorded: { queue: totalReading(readings), queues: isSingle ? undefined : queues } };
+  }
+
+  /** The tightest of the queues' promises. */
+  #finishWithin(): number | undefined {
+    const { queues = {}, finishWithin } = this.#spec.policy;
+    const tightest = Math.min(
+      ...Object.values(queues).map((queue) => queue.finishWithin ?? finishWithin ?? Infinity),
+    );
+    return Number.isFinite(tightest) ? tightest : finishWithin;
+  }
+
+  #saveFleet(): void {
+    const saved = { ...this.#desk.save(), pin: this.#pin, held: this.#held };
+    const json = JSON.stringify(saved);
+    if (json !== this.#savedJson) this.#environment.recorder.saveState(this.#spec.name, 'fleet', saved);
+    this.#savedJson = json;
+  }
+}

@@ -1,0 +1,94 @@
+import type { Look } from '../../journal/records.ts';
+import type { Decision } from '../../policy/decision.ts';
+import type { Environment } from '../environment.ts';
+import type { Roster } from '../reports/roster.ts';
+import { activityBetween, type Moment } from './activity.ts';
+
+/** A look is kept whole at least this often, so that any past moment has one near it. */
+const NOTABLE_EVERY_MS = 600_000;
+
+/** Writes one fleet's looks and changes of size to the journal and the log. */
+export class History {
+  last: Look | undefined;
+  reported: { onTime: number; late: number } | undefined;
+  readonly #fleet: string;
+  readonly #environment: Environment;
+  readonly #roster: Roster;
+  #moment: Moment | undefined;
+  #notableAtMs = -Infinity;
+  /** A change that was announced and has not happened: a dry run's, or one that the platform refused. */
+  #announced: string | undefined;
+
+  constructor(fleet: string, environment: Environment, roster: Roster) {
+    this.#fleet = fleet;
+    this.#environment = environment;
+    this.#roster = roster;
+  }
+
+  /** Call before acting, so that no change of size is ever without its reason. */
+  record(seen: Omit<Look, 'atMs' | 'fleet' | 'activity'>, finishWithin: number | undefined): void {
+    const { adapters, recorder, dryRun } = this.#environment;
+    const { decision, size, queue } = seen;
+    const tally = this.#roster.takeTally();
+    const isReported = this.#roster.size > 0;
+    if (isReported) {
+      const { onTime = 0, late = 0 } = this.reported ?? {};
+      this.reported = { onTime: onTime + tally.onTime, late: late + tally.late };
+    }
+    const redelivered = isReported ? this.#roster.totals.redelivered : undefined;
+    const moment = { atMs: adapters.clock.monotonicMs(), queue, redelivered };
+    const promise = { finishWithin, estimates: decision?.estimates };
+    const activity = activityBetween(
+      this.#moment ?? moment,
+      moment,
+      size?.adjustable ? tally : undefined,
+      promise,
+    );
+    const look = {
+      atMs: adapters.clock.wallMs(),
+      fleet: this.#fleet,
+      ...seen,
+      activity,
+      dryRun: dryRun || undefined,
+    };
+
+    const isChange = decision && size ? this.#announce(size.ready + size.starting, decision) : false;
+    const notable = isChange || this.#differs(look) || moment.atMs - this.#notableAtMs >= NOTABLE_EVERY_MS;
+    if (notable) this.#notableAtMs = moment.atMs;
+    recorder.look(look, notable);
+    if (isChange) recorder.flush();
+    this.#moment = moment;
+    this.last = look;
+  }
+
+  /** The platform took the last change, so the same change again would be news. */
+  noteCarriedOut(): void {
+    this.#announced = undefined;
+  }
+
+  #differs({ decision, queue }: Look): boolean {
+    const before = this.last?.decision;
+    return (
+      decision?.limitedBy !== before?.limitedBy ||
+      decision?.governor.state !== before?.governor.state ||
+      decision?.concurrency !== before?.concurrency ||
+      (queue === undefined) !== (this.last?.queue === undefined)
+    );
+  }
+
+  #announce(from: number, { workers: to, wanted, limitedBy, reason }: Decision): boolean {
+    const { recorder, dryRun } = this.#environment;
+    const change = from === to ? undefined : `${from} → ${to} workers`;
+    const isNew = change !== undefined && change !== this.#announced;
+    this.#announced = change;
+    if (!isNew) return false;
+    recorder.event({
+      level: 'info',
+      kind: dryRun ? 'would-scale' : 'scaled',
+      fleet: this.#fleet,
+      message: `${dryRun ? 'Would go ' : ''}${change}. ${reason.text}`,
+      data: { from, to, wanted, limitedBy, reason },
+    });
+    return true;
+  }
+}

@@ -1,0 +1,92 @@
+import { join } from 'node:path';
+import type { Target, TargetEvent, TargetObservation } from '../../contracts/target.ts';
+import { withTimeout } from '../../time/waiting.ts';
+import { type Environment, TARGET_TIMEOUT_MS } from '../environment.ts';
+import { OpenOnUse } from '../open-on-use.ts';
+import type { FleetSpec } from '../spec.ts';
+
+/** A fleet's target, with a timeout on every call. */
+export class Platform {
+  /** Whether the target can shield workers. Known after the first observation. */
+  canProtect = false;
+  readonly #fleet: FleetSpec;
+  readonly #environment: Environment;
+  readonly #target: OpenOnUse<Target>;
+
+  constructor(fleet: FleetSpec, environment: Environment) {
+    this.#fleet = fleet;
+    this.#environment = environment;
+    const onEvent = ({ kind, message, workerId }: TargetEvent): void => {
+      const level = kind === 'workers-adopted' ? 'info' : 'warn';
+      environment.recorder.event({ level, kind, fleet: fleet.name, message, data: { worker: workerId } });
+    };
+    this.#target = new OpenOnUse(() =>
+      fleet.target.open({
+        ...environment.adapters,
+        fleet: fleet.name,
+        stateDir: join(environment.stateDir, 'fleets', fleet.name),
+        readOnly: environment.dryRun,
+        workerEnv: { ...environment.workerEnv, TIDEWRIGHT_FLEET: fleet.name },
+        startupSeconds: fleet.policy.startup,
+        drainTimeoutSeconds: fleet.target.drainTimeoutSeconds,
+        onEvent,
+      }),
+    );
+  }
+
+  get type(): string {
+    return this.#fleet.target.type;
+  }
+
+  /** Whether a target opened for `fleet` would be the same as this one. */
+  suits({ target, policy }: FleetSpec): boolean {
+    return (
+      target.fingerprint === this.#fleet.target.fingerprint &&
+      target.drainTimeoutSeconds === this.#fleet.target.drainTimeoutSeconds &&
+      policy.startup === this.#fleet.policy.startup
+    );
+  }
+
+  observe(): Promise<TargetObservation> {
+    return this.#call(async (target, signal) => {
+      this.canProtect = target.protect !== undefined;
+      const seen = await target.observe(signal);
+      const counts = [seen?.ready, seen?.starting, seen?.draining];
+      if (counts.every((count) => Number.isInteger(count) && count >= 0)) return seen;
+      throw new Error(
+        `ready, starting and draining were given as ${counts.join(', ')}, and must be whole numbers`,
+      );
+    });
+  }
+
+  scaleTo(count: number, victims: readonly string[], version: string | undefined): Promise<void> {
+    return this.#call((target, signal) => target.scaleTo(count, { victims, version, signal }));
+  }
+
+  protect(workerIds: readonly string[]): Promise<void> {
+    return this.#call(async (target, signal) => target.protect?.(workerIds, signal));
+  }
+
+  async close(leaveWorkers: boolean): Promise<void> {
+    const { label, drainTimeoutSeconds } = this.#fleet.target;
+    const timeoutMs = TARGET_TIMEOUT_MS + (leaveWorkers ? 0 : drainTimeoutSeconds * 1000);
+    await withTimeout(this.#environment.adapters.clock, timeoutMs, label, async () => {
+      // Workers left by an earlier controller are drained too, even before the first look.
+      const target = await (leaveWorkers ? this.#target.opened() : this.#target.get().catch(() => undefined));
+      await target?.close({ leaveWorkers });
+    });
+  }
+
+  #call<Result>(call: (target: Target, signal: AbortSignal) => Promise<Result>): Promise<Result> {
+    return withTimeout(
+      this.#environment.adapters.clock,
+      TARGET_TIMEOUT_MS,
+      'the platform',
+      async (signal) => {
+        const target = await this.#target.get();
+        signal.throwIfAborted();
+        return call(target, signal);
+      },
+    );
+  }
+}

@@ -1,0 +1,104 @@
+import type { Clock } from '../contracts/clock.ts';
+import type { Event, JournalWriter, Look } from '../journal/records.ts';
+import { describeError, redact } from '../settings/secrets.ts';
+
+const FLUSH_EVERY_MS = 1000;
+const PRUNE_EVERY_MS = 10_000;
+
+/** The one way out to the log and the journal. It hides secrets, and never lets either stop a fleet. */
+export class Recorder {
+  secrets: readonly string[] = [];
+  /** Why the journal cannot be written, while it cannot. */
+  journalFault: string | undefined;
+  readonly #clock: Clock;
+  readonly #journal: JournalWriter | undefined;
+  readonly #log: (event: Event) => void;
+  readonly #wallAtZeroMs: number;
+  #prunedAtMs: number;
+  #cancelFlush: (() => void) | undefined;
+
+  constructor(clock: Clock, journal: JournalWriter | undefined, log: (event: Event) => void) {
+    this.#clock = clock;
+    this.#journal = journal;
+    this.#log = log;
+    this.#prunedAtMs = clock.monotonicMs();
+    this.#wallAtZeroMs = clock.wallMs() - clock.monotonicMs();
+  }
+
+  /** Epoch time as it was at the start, moved on by a clock that never jumps. */
+  steadyMs(): number {
+    return this.#wallAtZeroMs + this.#clock.monotonicMs();
+  }
+
+  describe(thrown: unknown): string {
+    return describeError(thrown, this.secrets);
+  }
+
+  event(details: Omit<Event, 'atMs'>): void {
+    const event = { atMs: this.#clock.wallMs(), ...details, message: redact(details.message, this.secrets) };
+    try {
+      this.#log(event);
+    } catch {
+      // The log is the user's function, and there is nowhere left to say that it failed.
+    }
+    this.#write((journal) => journal.addEvent(event));
+  }
+
+  look(look: Look, notable: boolean): void {
+    this.#write((journal) => journal.addLook(look, notable));
+  }
+
+  saveState(fleet: string, key: string, value: unknown): void {
+    this.#write((journal) => journal.saveState(fleet, key, value, this.#clock.wallMs()));
+  }
+
+  loadState(fleet: string, key: string): unknown {
+    try {
+      return this.#journal?.loadState(fleet, key);
+    } catch (error) {
+      this.#noteFault(error);
+      return undefined;
+    }
+  }
+
+  flush(): void {
+    this.#cancelFlush?.();
+    this.#cancelFlush = undefined;
+    try {
+      this.#journal?.flush();
+      this.#pruneIfDue();
+    } catch (error) {
+      this.#noteFault(error);
+      return;
+    }
+    if (this.journalFault === undefined) return;
+    this.journalFault = undefined;
+    this.event({ level: 'info', kind: 'journal-recovered', message: 'The journal can be written again.' });
+  }
+
+  close(): void {
+    this.flush();
+    this.#cancelFlush?.();
+  }
+
+  #pruneIfDue(): void {
+    if (this.#clock.monotonicMs() - this.#prunedAtMs < PRUNE_EVERY_MS) return;
+    this.#prunedAtMs = this.#clock.monotonicMs();
+    // A clock that leaps ahead must not expire the whole history.
+    this.#journal?.prune(Math.min(this.#clock.wallMs(), this.steadyMs()));
+  }
+
+  #write(write: (journal: JournalWriter) => void): void {
+    if (!this.#journal) return;
+    write(this.#journal);
+    this.#cancelFlush ??= this.#clock.after(FLUSH_EVERY_MS, () => this.flush());
+  }
+
+  #noteFault(error: unknown): void {
+    const isNew = this.journalFault === undefined;
+    this.journalFault = this.describe(error);
+    if (!isNew) return;
+    const message = `The journal cannot be used: ${this.journalFault}. Scaling goes on, and each change is in this log.`;
+    this.event({ level: 'error', kind: 'journal-failed', message });
+  }
+}

@@ -1,0 +1,163 @@
+import type { Report } from '../../contracts/report.ts';
+import type { TargetAbilities, TargetObservation } from '../../contracts/target.ts';
+import type { FleetSize } from '../../policy/observation.ts';
+import type { Roster } from './roster.ts';
+
+interface Drain {
+  askedAtMs: number;
+  /** A reply has told the worker to drain. */
+  told: boolean;
+  /** Since it was told, it has said that it holds nothing and will fetch nothing. */
+  empty: boolean;
+}
+
+/** Times are on the monotonic clock. */
+export interface DrainTerms {
+  nowMs: number;
+  /** How long a reply binds a worker. */
+  replyLifeMs: number;
+  drainTimeoutMs: number;
+  victimChoice: TargetAbilities['victimChoice'];
+  /** The workers report, and the platform can be made to remove the ones that were drained. */
+  drainFirst: boolean;
+}
+
+/** What to ask of the platform. */
+export interface Resize {
+  count: number;
+  victims: string[];
+  /** The victims that go although they never said that they were empty. */
+  overdue: string[];
+}
+
+/**
+ * Shrinks a fleet of reporting workers in two steps: they stop fetching but stay alive, and the platform
+ * removes them once they are empty. Until then they can be taken back.
+ */
+export class Drains {
+  readonly #roster: Roster;
+  readonly #drains = new Map<string, Drain>();
+  /** In the platform's order, in which the last has the highest ordinal. */
+  #readyIds: string[] = [];
+  /** Workers that the platform is stopping, or has been asked to. */
+  #stopping = new Set<string>();
+
+  constructor(roster: Roster) {
+    this.#roster = roster;
+  }
+
+  has(workerId: string): boolean {
+    return this.#drains.has(workerId);
+  }
+
+  /** Each drain's age in milliseconds. */
+  save(nowMs: number): Array<[string, number]> {
+    return [...this.#drains].map(([id, { askedAtMs }]) => [id, nowMs - askedAtMs]);
+  }
+
+  restore(saved: ReadonlyArray<[string, number]>, nowMs: number): void {
+    for (const [id, ageMs] of saved) this.#ask(id, nowMs - ageMs);
+  }
+
+  /** The fleet as the policy should see it: the platform still calls our draining workers ready. */
+  observe(seen: TargetObservation): FleetSize {
+    const idsIn = (state: string): string[] =>
+      (seen.workers ?? []).filter((worker) => worker.state === state).map(({ id }) => id);
+    this.#readyIds = idsIn('ready');
+    this.#stopping = new Set(idsIn('draining'));
+    const ready = new Set(this.#readyIds);
+    for (const id of this.#drains.keys()) if (!ready.has(id)) this.#drains.delete(id);
+    const recallable = this.#drains.size;
+    const size = {
+      ready: seen.ready - recallable,
+      starting: seen.starting,
+      draining: seen.draining + recallable,
+    };
+    return recallable > 0 ? { ...size, recallable } : size;
+  }
+
+  /** Moves toward `workers` at work. `listeningSinceMs` is when this controller could first have heard a report. */
+  resize(workers: number, size: FleetSize, terms: DrainTerms, listeningSinceMs: number): Resize {
+    const shortBy = workers - size.ready - size.starting;
+    const recalled = this.#leastUseful([...this.#drains.keys()], terms).reverse();
+    for (const id of recalled.slice(0, Math.max(0, shortBy))) this.#drains.delete(id);
+
+    const working = this.#readyIds.filter((id) => !this.#drains.has(id));
+    const chosen = this.#leastUseful(working, terms).slice(0, Math.max(0, size.ready - workers));
+    if (!terms.drainFirst && this.#drains.size === 0) return { count: workers, victims: chosen, overdue: [] };
+    for (const id of chosen) this.#ask(id, terms.nowMs);
+
+    const victims: string[] = [];
+    const overdue: string[] = [];
+    for (const id of this.#leastUseful([...this.#drains.keys()], terms)) {
+      const state = this.#progress(id, terms, listeningSinceMs);
+      // A platform that goes by ordinal would remove a busy worker in place of an empty one below it.
+      if (state === 'busy' && terms.victimChoice === 'ordinal') break;
+      if (state !== 'busy') victims.push(id);
+      if (state === 'overdue') overdue.push(id);
+    }
+    for (const id of victims) this.#stopping.add(id);
+    return { count: workers + this.#drains.size - victims.length, victims, overdue };
+  }
+
+  /** Whether the worker should drain. */
+  answer(report: Report, terms: DrainTerms): boolean {
+    if (this.#stopping.has(report.worker)) return true;
+    if (terms.victimChoice !== 'ordinal') this.#preferIdle(report, terms);
+    const drain = this.#drains.get(report.worker);
+    if (!drain) return false;
+    drain.empty = drain.told && report.draining === true && report.busy === 0;
+    drain.told = true;
+    return true;
+  }
+
+  /** The choice rested on reports that are now old, so a fresh one may show a better victim. */
+  #preferIdle({ worker, busy, leaving }: Report, terms: DrainTerms): void {
+    const own = this.#drains.get(worker);
+    const busyOf = (id: string): number | undefined => this.#busy(id, terms);
+    let swap: [spared: string | undefined, chosen: string | undefined] = [undefined, undefined];
+    if (own && !own.told && busy > 0) {
+      swap = [worker, this.#readyIds.find((id) => !this.#drains.has(id) && busyOf(id) === 0)];
+    } else if (!own && busy === 0 && !leaving && this.#drains.size > 0 && this.#readyIds.includes(worker)) {
+      swap = [
+        [...this.#drains.keys()].find((id) => !this.#stopping.has(id) && (busyOf(id) ?? 0) > 0),
+        worker,
+      ];
+    }
+    const [spared, chosen] = swap;
+    if (spared === undefined || chosen === undefined) return;
+    this.#drains.delete(spared);
+    this.#ask(chosen, terms.nowMs);
+  }
+
+  #ask(id: string, askedAtMs: number): void {
+    this.#drains.set(id, { askedAtMs, told: false, empty: false });
+  }
+
+  #busy(id: string, { nowMs, replyLifeMs }: DrainTerms): number | undefined {
+    return this.#roster.heardFrom(id, nowMs - replyLifeMs)?.report.busy;
+  }
+
+  #leastUseful(ids: string[], terms: DrainTerms): string[] {
+    if (ids.length < 2) return ids;
+    const chosen = new Set(ids);
+    const newestFirst = this.#readyIds.filter((id) => chosen.has(id)).reverse();
+    if (terms.victimChoice === 'ordinal') return newestFirst;
+    const busy = new Map(ids.map((id) => [id, this.#busy(id, terms) ?? Number.MAX_SAFE_INTEGER]));
+    return newestFirst.sort((a, b) => (busy.get(a) ?? 0) - (busy.get(b) ?? 0));
+  }
+
+  #progress(
+    id: string,
+    terms: DrainTerms,
+    listeningSinceMs: number,
+  ): 'busy' | 'empty' | 'silent' | 'overdue' {
+    const { nowMs, replyLifeMs, drainTimeoutMs } = terms;
+    const { askedAtMs, empty } = this.#drains.get(id) as Drain;
+    // Only half the reply's life, so that the worker cannot go back to work before it is stopped.
+    if (empty && this.#roster.heardFrom(id, nowMs - replyLifeMs / 2)) return 'empty';
+    if (nowMs - askedAtMs >= drainTimeoutMs) return 'overdue';
+    const waitedMs = nowMs - Math.max(askedAtMs, listeningSinceMs);
+    return waitedMs >= replyLifeMs && this.#busy(id, terms) === undefined ? 'silent' : 'busy';
+  }
+}

@@ -1,0 +1,123 @@
+import type { Report, ReportReply } from '../../contracts/report.ts';
+import type { TargetObservation } from '../../contracts/target.ts';
+import type { FleetSize } from '../../policy/observation.ts';
+import type { Environment } from '../environment.ts';
+import type { FleetSpec } from '../spec.ts';
+import type { WorkerStatus } from '../status.ts';
+import { Drains, type DrainTerms, type Resize } from './drains.ts';
+import type { FleetReport } from './reported-reading.ts';
+import { Roster } from './roster.ts';
+
+const REPORT_EVERY_MAX_SECONDS = 5;
+const REPLY_LIFE_SECONDS = 20;
+const REPLY_LIFE_MS = REPLY_LIFE_SECONDS * 1000;
+
+export interface SavedDesk {
+  workersReport: boolean;
+  drains: Array<[string, number]>;
+}
+
+/** One fleet's side of the report protocol. */
+export class ReportDesk {
+  readonly roster = new Roster();
+  /** From the latest decision, when it lowers each worker's concurrency. */
+  concurrency: number | undefined;
+  readonly #drains = new Drains(this.roster);
+  readonly #environment: Environment;
+  readonly #openedAtMs: number;
+  /** Workers have reported, to this controller or the last, and none has since proved silent. */
+  #workersReport: boolean;
+  #heardAtMs: number;
+
+  constructor(environment: Environment, saved: Partial<SavedDesk>) {
+    this.#environment = environment;
+    this.#openedAtMs = this.#nowMs();
+    this.#heardAtMs = this.#openedAtMs;
+    this.#workersReport = saved.workersReport ?? false;
+    this.#drains.restore(saved.drains ?? [], this.#openedAtMs);
+  }
+
+  save(): SavedDesk {
+    return { workersReport: this.#workersReport, drains: this.#drains.save(this.#nowMs()) };
+  }
+
+  receive(report: Report, fleet: FleetSpec): ReportReply | undefined {
+    const { queues, finishWithin } = fleet.policy;
+    const promiseSeconds = (queue = fleet.queues[0]?.name ?? ''): number | undefined =>
+      queues?.[queue]?.finishWithin ?? finishWithin;
+    if (!this.roster.accept(report, this.#nowMs(), promiseSeconds)) return undefined;
+    this.#heardAtMs = this.#nowMs();
+    this.#workersReport = true;
+    const { dryRun, intervalSeconds } = this.#environment;
+    return {
+      drain: !dryRun && this.#drains.answer(report, this.#terms(fleet, true)),
+      concurrency: dryRun ? undefined : this.concurrency,
+      expiresIn: REPLY_LIFE_SECONDS,
+      reportIn: Math.min(intervalSeconds, REPORT_EVERY_MAX_SECONDS),
+    };
+  }
+
+  /** The fleet as the policy should see it, and its workers' own account if all that are ready give one. */
+  observe(seen: TargetObservation): { size: FleetSize; fleetReport?: FleetReport } {
+    const nowMs = this.#nowMs();
+    const size = this.#drains.observe(seen);
+    this.roster.forgetSilent(nowMs);
+    if (!this.#workersReport) return { size };
+    // An empty fleet is silent too, and that says nothing about its workers.
+    if (seen.ready === 0) this.#heardAtMs = nowMs;
+    else if (nowMs - this.#heardAtMs > REPLY_LIFE_MS) this.#workersReport = false;
+
+    const present = seen.workers && new Set(seen.workers.map(({ id }) => id));
+    const reporters = this.roster
+      .heardSince(nowMs - REPLY_LIFE_MS)
+      .filter(({ report }) => present?.has(report.worker) ?? true);
+    const awaited = (seen.workers ?? []).filter(
+      ({ id, state, startedAtMs = 0 }) =>
+        state === 'ready' &&
+        !this.roster.heardFrom(id, nowMs - REPLY_LIFE_MS) &&
+        this.#environment.adapters.clock.wallMs() - startedAtMs < REPLY_LIFE_MS,
+    );
+    if (!this.#workersReport || reporters.length + awaited.length < seen.ready) return { size };
+    const busy = reporters.reduce((sum, { report }) => sum + report.busy, 0);
+    return { size: { ...size, adjustable: true }, fleetReport: { busy, totals: this.roster.totals } };
+  }
+
+  resize(workers: number, size: FleetSize, fleet: FleetSpec, canProtect: boolean): Resize {
+    const canChoose = canProtect || fleet.target.abilities.victimChoice !== 'none';
+    return this.#drains.resize(workers, size, this.#terms(fleet, canChoose), this.#openedAtMs);
+  }
+
+  /** The workers that a platform must leave alone: all that report, but for those that are to go. */
+  toProtect(seen: TargetObservation, victims: readonly string[]): string[] {
+    const sinceMs = this.#nowMs() - REPLY_LIFE_MS;
+    const staying = (seen.workers ?? []).filter(
+      ({ id, state }) => state !== 'draining' && !victims.includes(id),
+    );
+    return staying.map(({ id }) => id).filter((id) => this.roster.heardFrom(id, sinceMs));
+  }
+
+  workers(seen: TargetObservation): WorkerStatus[] | undefined {
+    return seen.workers?.map((worker) => {
+      const report = this.roster.heardFrom(worker.id, this.#nowMs() - REPLY_LIFE_MS)?.report;
+      return {
+        ...worker,
+        state: this.#drains.has(worker.id) ? 'draining' : worker.state,
+        report: report && { busy: report.busy, completed: report.completed, failed: report.failed },
+      };
+    });
+  }
+
+  #nowMs(): number {
+    return this.#environment.adapters.clock.monotonicMs();
+  }
+
+  #terms({ target }: FleetSpec, canChoose: boolean): DrainTerms {
+    return {
+      nowMs: this.#nowMs(),
+      replyLifeMs: REPLY_LIFE_MS,
+      drainTimeoutMs: target.drainTimeoutSeconds * 1000,
+      victimChoice: target.abilities.victimChoice,
+      drainFirst: canChoose && this.#workersReport,
+    };
+  }
+}

@@ -1,0 +1,80 @@
+import type { Report } from '../../contracts/report.ts';
+
+/** More workers than any fleet has, so that made-up ids cannot fill the memory. */
+const WORKERS_MAX = 20_000;
+/** A silent worker's totals are kept this long, so that they are not counted again if it comes back. */
+const FORGET_AFTER_MS = 600_000;
+const COUNTERS = ['completed', 'failed', 'redelivered'] as const;
+
+export type Totals = Record<(typeof COUNTERS)[number], number>;
+
+export interface Reporter {
+  report: Omit<Report, 'jobs'>;
+  heardAtMs: number;
+}
+
+/** Reported jobs since the last look. */
+export interface JobTally {
+  onTime: number;
+  late: number;
+  /** Jobs whose wait the worker could not tell. */
+  untimed: number;
+  slowestSeconds: number;
+}
+
+const emptyTally = (): JobTally => ({ onTime: 0, late: 0, untimed: 0, slowestSeconds: 0 });
+
+/** What one fleet's workers have reported. Times are on the monotonic clock. */
+export class Roster {
+  /** Sums over every worker that this controller has heard from. They only grow. */
+  readonly totals: Totals = { completed: 0, failed: 0, redelivered: 0 };
+  readonly #workers = new Map<string, Reporter>();
+  #tally = emptyTally();
+
+  get size(): number {
+    return this.#workers.size;
+  }
+
+  /** Returns false if there is no room for another worker. */
+  accept(whole: Report, nowMs: number, promiseSeconds: (queue?: string) => number | undefined): boolean {
+    const { jobs = [], ...report } = whole;
+    const before = this.#workers.get(report.worker)?.report;
+    if (!before && this.#workers.size >= WORKERS_MAX) return false;
+    this.#workers.set(report.worker, { report, heardAtMs: nowMs });
+    for (const counter of COUNTERS) {
+      const [now, then] = [report[counter] ?? 0, before?.[counter]];
+      // A first report sets the baseline: its totals may date from before this controller.
+      if (then !== undefined) this.totals[counter] += now >= then ? now - then : now;
+    }
+    if (report.sequence !== undefined && report.sequence === before?.sequence) return true;
+    for (const { wait, time, queue, count = 1 } of jobs) {
+      const promise = promiseSeconds(queue);
+      if (wait === undefined || promise === undefined) this.#tally.untimed += count;
+      else this.#tally[wait + time <= promise ? 'onTime' : 'late'] += count;
+      this.#tally.slowestSeconds = Math.max(this.#tally.slowestSeconds, time);
+    }
+    return true;
+  }
+
+  /** The worker's last report, if it came after `sinceMs` and the worker has not left. */
+  heardFrom(workerId: string, sinceMs: number): Reporter | undefined {
+    const reporter = this.#workers.get(workerId);
+    return reporter && reporter.heardAtMs > sinceMs && !reporter.report.leaving ? reporter : undefined;
+  }
+
+  heardSince(sinceMs: number): Reporter[] {
+    return [...this.#workers.keys()].flatMap((id) => this.heardFrom(id, sinceMs) ?? []);
+  }
+
+  takeTally(): JobTally {
+    const tally = this.#tally;
+    this.#tally = emptyTally();
+    return tally;
+  }
+
+  forgetSilent(nowMs: number): void {
+    for (const [id, { heardAtMs }] of this.#workers) {
+      if (nowMs - heardAtMs > FORGET_AFTER_MS) this.#workers.delete(id);
+    }
+  }
+}

@@ -1,0 +1,45 @@
+import type { Report } from '../contracts/report.ts';
+import type { WorkerInfo } from '../contracts/target.ts';
+import type { Decision } from '../policy/decision.ts';
+import type { FleetSize } from '../policy/observation.ts';
+import type { Reading } from '../policy/reading.ts';
+import type { BudgetStatus } from './budgets/ledger.ts';
+import type { Conditions } from './conditions.ts';
+import type { Pin } from './pin.ts';
+
+export interface WorkerStatus extends WorkerInfo {
+  /** Its latest report, while that is fresh. */
+  report?: Pick<Report, 'busy' | 'completed' | 'failed'>;
+}
+
+/** A fleet as of its last look. A missing field is unknown. */
+export interface FleetStatus {
+  /** Epoch time. Absent before the first look. */
+  lookedAtMs?: number;
+  finishWithin?: number;
+  attainment?: number;
+  min: number;
+  max: number;
+  concurrency: number;
+  /** All of its queues together. */
+  queue?: Reading;
+  queues: Record<string, { label: string; reading?: Reading; error?: string }>;
+  target: string;
+  size?: FleetSize;
+  workers?: WorkerStatus[];
+  decision?: Decision;
+  pin?: Pin;
+  /** Reported jobs that kept and broke the promise since the controller started. */
+  reported?: { onTime: number; late: number };
+  conditions: ReturnType<Conditions['list']>;
+}
+
+export interface ControllerStatus {
+  atMs: number;
+  intervalSeconds: number;
+  dryRun: boolean;
+  fleets: Record<string, FleetStatus>;
+  budgets: BudgetStatus[];
+  /** What is wrong that belongs to no one fleet. */
+  conditions: Array<{ code: string; message: string }>;
+}

@@ -1,0 +1,50 @@
+import { type ConfigInput, resolveConfiguration } from './config/resolve.ts';
+import type { ControllerStatus } from './controller/status.ts';
+import type { Event } from './journal/records.ts';
+import { stdoutLog } from './service/log.ts';
+import { startService } from './service/service.ts';
+
+export { ConfigError } from './config/problems.ts';
+export type {
+  ConfigInput,
+  FleetInput,
+  QueueInput,
+  ReadQueue,
+  WorkerFunctions,
+  WorkersInput,
+} from './config/resolve.ts';
+export type { ControllerStatus, FleetStatus } from './controller/status.ts';
+export type { Decision } from './policy/decision.ts';
+export type { Reading } from './policy/reading.ts';
+export type { Event };
+
+/** What a configuration file holds. The HTTP server runs only when `server` is given. */
+export interface AutoscaleOptions extends ConfigInput {
+  /** Decide and record, but change nothing. */
+  dryRun?: boolean;
+  /** Takes each event in place of standard output. */
+  log?(event: Event): void;
+}
+
+export interface Autoscaler {
+  /** The HTTP server's address, if it runs. */
+  readonly url?: string;
+  status(): ControllerStatus;
+  /** Drains the workers of `process` fleets, unless `leaveWorkers`. Other fleets stay as they are. */
+  stop(options?: { leaveWorkers?: boolean }): Promise<void>;
+}
+
+/** Runs the controller inside this process. Rejects with a `ConfigError` if the options are wrong. */
+export async function autoscale({
+  dryRun,
+  log = stdoutLog(),
+  ...input
+}: AutoscaleOptions): Promise<Autoscaler> {
+  const configuration = resolveConfiguration(input, process.cwd());
+  const { controller, url, stop } = await startService(configuration, {
+    dryRun,
+    log,
+    serve: 'server' in input,
+  });
+  return { url, status: () => controller.status(), stop };
+}

@@ -1,0 +1,63 @@
+import { Hono } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import { HTTPException } from 'hono/http-exception';
+import { secureHeaders } from 'hono/secure-headers';
+import { REPORT_BYTES_MAX, REPORT_PATH } from '../contracts/report.ts';
+import { type Controller, UnknownFleetError } from '../controller/controller.ts';
+import { pinBody, readBody, reportBody } from './bodies.ts';
+import { type Access, refuseForeignRequests, requireToken, workerTokenFor } from './security.ts';
+
+/** The controller's HTTP routes. Every error is JSON: `{ "error": "..." }`. */
+export function createApp(controller: Controller, access: Access): Hono {
+  const app = new Hono();
+  const workerToken = workerTokenFor(access);
+
+  app.onError((error, context) => {
+    if (error instanceof HTTPException) return context.json({ error: error.message }, error.status);
+    const status = error instanceof UnknownFleetError ? 404 : 500;
+    return context.json({ error: controller.recorder.describe(error) }, status);
+  });
+  app.notFound((context) => context.json({ error: 'There is no such route' }, 404));
+
+  app.use(refuseForeignRequests(access));
+  const limitBody = bodyLimit({
+    maxSize: REPORT_BYTES_MAX,
+    onError: (context) => context.json({ error: `The body is over ${REPORT_BYTES_MAX} bytes` }, 413),
+  });
+
+  app.get('/healthz', (context) => context.json({ alive: true }));
+  app.get('/readyz', (context) => {
+    const ready = controller.isReady();
+    return context.json({ ready }, ready ? 200 : 503);
+  });
+  app.post(
+    REPORT_PATH,
+    requireToken([workerToken, access.token], 'server.workerToken'),
+    limitBody,
+    async (context) => {
+      const reply = controller.receive(await readBody(context, reportBody));
+      return reply ? context.json(reply) : context.json({ error: 'This fleet has too many workers' }, 429);
+    },
+  );
+
+  // Everything from here on is the operator's.
+  app.use(
+    secureHeaders({ strictTransportSecurity: false }),
+    requireToken([access.token], 'server.token'),
+    limitBody,
+  );
+  app.get('/v1/status', (context) => context.json(controller.status()));
+  app.get('/v1/fleets/:fleet', (context) => context.json(controller.fleetStatus(context.req.param('fleet'))));
+  app.put('/v1/fleets/:fleet/pin', async (context) => {
+    const { forSeconds, ...pin } = await readBody(context, pinBody);
+    const fleet = context.req.param('fleet');
+    controller.pin(fleet, pin, forSeconds);
+    return context.json(controller.fleetStatus(fleet));
+  });
+  app.delete('/v1/fleets/:fleet/pin', (context) => {
+    const fleet = context.req.param('fleet');
+    controller.unpin(fleet);
+    return context.json(controller.fleetStatus(fleet));
+  });
+  return app;
+}

@@ -1,0 +1,60 @@
+import type { Context } from 'hono';
+import { HTTPException } from 'hono/http-exception';
+import { z } from 'zod';
+import { REPORT_SAMPLES_MAX, type Report } from '../contracts/report.ts';
+
+const YEAR_SECONDS = 365 * 86_400;
+const name = z
+  .string()
+  .min(1)
+  .max(256)
+  .regex(/^\P{Cc}*$/u, 'must hold no control characters');
+const total = z.int().min(0);
+const seconds = z.number().min(0).max(YEAR_SECONDS);
+
+/** Unknown fields are dropped, so that a newer worker can report to an older controller. */
+export const reportBody: z.ZodType<Report> = z.object({
+  fleet: name,
+  worker: name,
+  busy: total.max(1_000_000),
+  draining: z.boolean().optional(),
+  concurrency: total.optional(),
+  completed: total.optional(),
+  failed: total.optional(),
+  redelivered: total.optional(),
+  sequence: total.optional(),
+  jobs: z
+    .array(
+      z.object({
+        wait: seconds.optional(),
+        time: seconds,
+        queue: name.optional(),
+        count: z.number().positive().max(1e9).optional(),
+      }),
+    )
+    .max(REPORT_SAMPLES_MAX)
+    .optional(),
+  leaving: z.boolean().optional(),
+});
+
+export const pinBody = z.strictObject({
+  workers: total.max(1_000_000),
+  /** Absent for a pin that lasts until it is lifted. */
+  forSeconds: seconds.positive().optional(),
+  by: name,
+  why: name.optional(),
+});
+
+export type PinRequest = z.output<typeof pinBody>;
+
+export async function readBody<Body>(context: Context, schema: z.ZodType<Body>): Promise<Body> {
+  const json = await context.req.json().catch((error: unknown) => {
+    throw error instanceof SyntaxError ? new HTTPException(400, { message: 'The body is not JSON' }) : error;
+  });
+  const { data, error } = schema.safeParse(json);
+  if (!error) return data;
+  const faults = error.issues
+    .slice(0, 5)
+    .map(({ path, message }) => `${path.join('.') || 'body'}: ${message}`);
+  throw new HTTPException(400, { message: faults.join('; ') });
+}
