@@ -2,7 +2,8 @@ import type { z } from 'zod';
 import type { QueueType } from '../contracts/probe.ts';
 import type { TargetType } from '../contracts/target.ts';
 import type { Usage } from '../controller/spec.ts';
-import type { AdapterTypes, GaugeType } from './adapter-types.ts';
+import type { GaugeType } from '../gauges/gauge-type.ts';
+import type { AdapterTypes } from './adapter-types.ts';
 import { functionQueue, functionTarget, type ReadQueue, type WorkerFunctions } from './plain-functions.ts';
 import type { KeyPath } from './problems.ts';
 import {

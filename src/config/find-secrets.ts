@@ -38,3 +38,9 @@ export function findSecrets(settings: unknown): string[] {
     .filter((secret) => secret.length >= LENGTH_MIN)
     .sort((a, b) => b.length - a.length);
 }
+
+/** Whether an address holds anything that should not be written down, however short. */
+export function holdsCredentials(address: string): boolean {
+  const hasLogin = /^(?:[\w+.-]+:\/\/)?[^\s/]*@|:\/\/[^\s/:]*:\S*@/.test(address.slice(0, TEXT_LENGTH_MAX));
+  return hasLogin || /\bpassword\s*=\s*[^\s~]/i.test(address) || [...secretsInText(address)].some(Boolean);
+}

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { gaugeTypes } from '../gauges/registry.ts';
 import type { queueTypes } from '../queues/registry.ts';
 import type { targetTypes } from '../targets/registry.ts';
 import type { ReadQueue, WorkerFunctions } from './plain-functions.ts';
@@ -30,7 +31,7 @@ export interface FleetInput extends z.input<typeof fleetSchema> {
 }
 
 export interface DependencyInput extends z.input<typeof dependencySchema> {
-  health?: { type: string } & z.input<typeof healthExtras>;
+  health?: SettingsOf<typeof gaugeTypes> & z.input<typeof healthExtras>;
 }
 
 /** What a configuration file holds, where a queue or the workers may also be plain functions. */
