@@ -1,0 +1,149 @@
+import { isPlainWord } from '../../config/problems.ts';
+import type { Settings } from '../../config/section-reader.ts';
+import { substituteVariables } from '../../config/variables.ts';
+import type { QueueType } from '../../contracts/probe.ts';
+import type { Fields } from './fields.ts';
+import { type Imported, TriggerValues } from './trigger-values.ts';
+import { type MappedTrigger, TRIGGER_MAPPERS } from './triggers.ts';
+
+const KEDA_MAX = 100;
+const KEDA_POLLING_SECONDS = 30;
+
+export interface Conversion {
+  name: string;
+  /** The parameters that each TriggerAuthentication in the file gives, by its name. */
+  authentications: ReadonlyMap<string, string[]>;
+  queueTypes: readonly QueueType[];
+  imported: Imported;
+}
+
+/** Why these settings are no queue that we can read, if they are not. */
+function faultInQueue(settings: Settings, { queueTypes, imported }: Conversion): string | undefined {
+  const type = queueTypes.find((candidate) => candidate.type === settings.type);
+  if (!type) return `this version has no ${settings.type} queue`;
+  const [issue] =
+    type.schema.safeParse(substituteVariables(settings, imported.variables).value).error?.issues ?? [];
+  if (!issue) return undefined;
+  const [key = ''] = issue.path;
+  return `it gives no usable ${String(key) || 'settings'} for a ${type.type} queue`;
+}
+
+function convertTrigger(trigger: Fields, conversion: Conversion): MappedTrigger | undefined {
+  const { name, imported, authentications } = conversion;
+  const type = trigger.text('type') ?? '';
+  const notesBefore = imported.notes.length;
+  const skip = (why: string): undefined => {
+    trigger.dropAll();
+    imported.notes.length = notesBefore;
+    imported.notCarried.push(`${trigger.path} (${isPlainWord(type) ? type : 'no type'}): ${why}`);
+  };
+  const mapper = TRIGGER_MAPPERS.get(type);
+  if (!mapper) return skip('it is not a queue that Tidewright reads');
+  const reference = trigger.section('authenticationRef');
+  const authName = reference.text('name');
+  reference.dropAll();
+  const parameters = authName === undefined ? [] : authentications.get(authName);
+  const values = new TriggerValues(
+    trigger.section('metadata'),
+    `${name}_${type.split('-')[0]}`,
+    parameters ?? [],
+    imported,
+  );
+  const mapped = mapper(values);
+  if (mapped.queues.length === 0) return skip('only one named queue, or a JSON reply, can be read');
+  // Drops the keys that are undefined.
+  const queues: Settings[] = JSON.parse(JSON.stringify(mapped.queues));
+  const fault = queues.map((queue) => faultInQueue(queue, conversion)).find(Boolean);
+  if (fault) return skip(fault);
+
+  if (parameters === undefined || values.authParameters.size > 0) {
+    const unused = parameters ? [...values.authParameters].join(', ') : 'credentials';
+    imported.notCarried.push(`${reference.path}: add its ${unused} to the queue, through variables`);
+  }
+  trigger.text('name');
+  trigger.dropIf('metricType', 'averagevalue');
+  values.metadata.dropIf('unsafeSsl', 'false');
+  // Any other metric type compares the total with the target, which is not a backlog for each worker.
+  const perWorker = [undefined, 'AverageValue'].includes(trigger.peek('metricType'));
+  return { queues, threshold: perWorker ? mapped.threshold : undefined };
+}
+
+/** One HPA policy is a step and a cooldown. Several, with a rule to choose among them, are not. */
+function convertRail(
+  behavior: Fields,
+  cooldownSeconds: number | undefined,
+  { imported }: Conversion,
+): Settings | undefined {
+  const policies = behavior.list('policies');
+  const [policy] = policies.length === 1 ? policies : [];
+  if (policies.length > 1) {
+    for (const each of policies) each.dropAll();
+    imported.notCarried.push(`${behavior.path}.policies: there is one step here, not a choice of several`);
+  }
+  behavior.dropIf('selectPolicy', 'max', 'min');
+  const value = policy?.number('value');
+  const step = value && (policy?.text('type') === 'Percent' ? `${value}%` : value);
+  const windowSeconds = behavior.number('stabilizationWindowSeconds') ?? cooldownSeconds;
+  const afterSeconds = policy?.number('periodSeconds') ?? windowSeconds;
+  if (windowSeconds && afterSeconds !== windowSeconds) {
+    imported.notCarried.push(
+      `${behavior.path}: its wait of ${windowSeconds}s, since the policy's period is the cooldown`,
+    );
+  }
+  if (!step && !afterSeconds) return undefined;
+  return { step: step || undefined, after: afterSeconds ? `${afterSeconds}s` : undefined };
+}
+
+function convertLimits(spec: Fields, conversion: Conversion): Settings {
+  const { imported, name } = conversion;
+  const max = spec.number('maxReplicaCount');
+  if (max === undefined)
+    imported.notes.push(`${name}: max is KEDA's default of ${KEDA_MAX}. Check what is safe.`);
+  const behavior = spec.section('advanced').section('horizontalPodAutoscalerConfig').section('behavior');
+  const down = behavior.section('scaleDown');
+  const cooldownSeconds = down.peek('stabilizationWindowSeconds') ? undefined : spec.number('cooldownPeriod');
+  if (cooldownSeconds) {
+    imported.notes.push(
+      `${name}: cooldownPeriod became scaleDown.after, which spaces every shrink, not just the last.`,
+    );
+  }
+  const fallback = spec.section('fallback');
+  const [failures, workers] = [fallback.number('failureThreshold'), fallback.number('replicas')];
+  fallback.dropIf('behavior', 'currentreplicasifhigher');
+  const pollingSeconds = Number(spec.peek('pollingInterval')) || KEDA_POLLING_SECONDS;
+  return {
+    min: spec.number('minReplicaCount') || undefined,
+    max: max ?? KEDA_MAX,
+    scaleUp: convertRail(behavior.section('scaleUp'), undefined, conversion),
+    scaleDown: convertRail(down, cooldownSeconds, conversion),
+    fallback:
+      workers === undefined
+        ? undefined
+        : { after: failures && `${failures * pollingSeconds}s`, workers: Math.min(workers, max ?? KEDA_MAX) },
+  };
+}
+
+/** A ScaledObject's queues, target backlog and limits. Undefined if none of its triggers is a queue. */
+export function convertSpec(
+  spec: Fields,
+  conversion: Conversion,
+): { queue: Settings | Settings[]; backlogPerWorker?: number; limits: Settings } | undefined {
+  const triggers = spec.list('triggers').flatMap((trigger) => convertTrigger(trigger, conversion) ?? []);
+  const queues = [
+    ...new Map(triggers.flatMap((each) => each.queues).map((each) => [JSON.stringify(each), each])).values(),
+  ];
+  const [first] = queues;
+  if (!first) return undefined;
+  const thresholds = [...new Set(triggers.flatMap(({ threshold }) => threshold || []))];
+  if (thresholds.length > 1) {
+    const listed = thresholds.join(', ');
+    conversion.imported.notCarried.push(
+      `${spec.path}.triggers: of their targets (${listed}), only the lowest is kept`,
+    );
+  }
+  return {
+    queue: queues.length === 1 ? first : queues,
+    backlogPerWorker: thresholds.length > 0 ? Math.min(...thresholds) : undefined,
+    limits: convertLimits(spec, conversion),
+  };
+}
