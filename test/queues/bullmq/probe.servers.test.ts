@@ -3,17 +3,15 @@ import * as bullmq6 from 'bullmq';
 import * as bullmq5 from 'bullmq5';
 import type { Redis } from 'ioredis';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { createAdapterContext } from '../../../src/connections/adapter-context.ts';
 import { bullmqQueue } from '../../../src/queues/bullmq/definition.ts';
 import { type RedisServer, startRedis } from '../../servers/redis.ts';
-import { createDocumentedUser } from '../../servers/redis-acl.ts';
 import { connectRedis, countWrites, dumpKeys } from '../../servers/redis-client.ts';
 import { LOOPBACK } from '../../servers/server-process.ts';
 import { describeProbeConformance, openProbe, read } from '../probe-conformance.ts';
+import { discover, findingsOf, openLeastPrivilegedProbe } from '../redis-probe-checks.ts';
 
 const HOUR_MS = 3_600_000;
 const TOKEN = 'token';
-const signal = new AbortController().signal;
 
 const versions = [
   { version: 5, flavour: 'redis', library: bullmq5 as unknown as typeof bullmq6 },
@@ -312,16 +310,16 @@ describe.each(versions)('BullMQ $version on $flavour', ({ flavour, library }) =>
       await add(2);
       await admin.hset('cache:users:meta', 'size', 1);
       expect((await read(probe)).waiting).toBe(2);
-      const found = await bullmqQueue.discovery.find(server.url, createAdapterContext(), signal);
+      const found = await discover(bullmqQueue, server.url);
       expect(found).toContainEqual({
         settings: { type: 'bullmq', name: 'invoices', prefix: 'shop:{eu}' },
         waiting: 2,
       });
-      expect(found.map((queue) => queue.settings.name)).not.toContain('users');
+      expect(found?.map((queue) => queue.settings.name)).not.toContain('users');
 
       const mistyped = await openProbe(bullmqQueue, { ...settings, name: 'invoice', prefix: undefined });
       await expect(read(mistyped)).rejects.toThrow('no BullMQ queue at bull:invoice:meta');
-      expect((await mistyped.inspect?.(signal))?.findings).toMatchObject([
+      expect(await findingsOf(mistyped)).toMatchObject([
         { code: 'no-trace-of-queue', fix: 'Did you mean "invoices" with prefix "shop:{eu}"?' },
       ]);
     });
@@ -329,7 +327,7 @@ describe.each(versions)('BullMQ $version on $flavour', ({ flavour, library }) =>
     it('warns of a short event stream and of a rate limit', async () => {
       const { probe, queue } = await setUp(undefined, { streams: { events: { maxLen: 10 } } });
       await queue.setGlobalRateLimit(5, 1000);
-      expect((await probe.inspect?.(signal))?.findings).toMatchObject([
+      expect(await findingsOf(probe)).toMatchObject([
         { code: 'short-event-stream' },
         { code: 'queue-rate-limit', message: expect.stringContaining('5 jobs every 1s') },
       ]);
@@ -343,22 +341,14 @@ describe.each(versions)('BullMQ $version on $flavour', ({ flavour, library }) =>
 
     it('needs the documented permissions, all of them and no more', async () => {
       const { settings, add, next } = await setUp('orders');
-      const { commands, ...login } = await createDocumentedUser(admin, 'bullmq');
-      const probe = await openProbe(bullmqQueue, { ...settings, ...login });
+      const probe = await openLeastPrivilegedProbe(admin, bullmqQueue, settings);
       await read(probe);
       await add(3, { attempts: 2 });
       await add(1, { priority: 1 });
       await (await next()).moveToFailed(new Error('no'), TOKEN);
       await next();
       expect(await read(probe)).toMatchObject({ waiting: 3, inFlight: 1, failed: 1 });
-      expect(await probe.inspect?.(signal)).toEqual({ findings: [] });
-      for (const command of commands) {
-        await admin.acl('SETUSER', login.username, `-${command}`);
-        expect((await probe.inspect?.(signal))?.findings).toMatchObject([
-          { code: 'missing-permission', fix: expect.stringContaining(`+${command} `) },
-        ]);
-        await admin.acl('SETUSER', login.username, `+${command}`);
-      }
+      expect(await findingsOf(probe)).toEqual([]);
     });
   });
 });

@@ -1,0 +1,26 @@
+import { z } from 'zod';
+import { REDIS_PROTOCOLS, redisShape } from '../../connections/redis-settings.ts';
+import type { QueueType } from '../../contracts/probe.ts';
+import { text } from '../../settings/scalars.ts';
+import { serverAddress } from '../../settings/secrets.ts';
+
+const schema = z.strictObject({
+  type: z.literal('sidekiq').describe('A Sidekiq queue.'),
+  ...redisShape,
+  name: text.default('default').describe("The queue's name, without queue: before it."),
+  prefix: text.optional().describe('The namespace, where the app uses redis-namespace.'),
+});
+
+export type SidekiqSettings = z.output<typeof schema>;
+
+export const sidekiqQueue = {
+  type: 'sidekiq' as const,
+  schema,
+  abilities: { age: true, counters: 'live' },
+  label: ({ name, url }) => `sidekiq ${name} at ${serverAddress(url)}`,
+  openProbe: async (settings, context) => (await import('./probe.ts')).openSidekiqProbe(settings, context),
+  discovery: {
+    protocols: REDIS_PROTOCOLS,
+    find: async (url, context, signal) => (await import('./discovery.ts')).discover(url, context, signal),
+  },
+} satisfies QueueType<typeof schema>;

@@ -1,0 +1,104 @@
+import type { RedisClient } from '../../connections/redis.ts';
+import { PayloadSampler, parsePayload, valueAt } from '../../connections/redis-payloads.ts';
+import type { Clock } from '../../contracts/clock.ts';
+
+const PROCESSES_MAX = 2000;
+
+/** A process's last heartbeat. It expires a minute after the process dies. */
+export interface Heartbeat {
+  identity: string;
+  /** Only ever compared with itself, so the process's clock does not matter. */
+  beat: string;
+  busy: number;
+  quiet: boolean;
+  queues: unknown[];
+}
+
+export async function readHeartbeats(client: RedisClient, keyPrefix: string): Promise<Heartbeat[]> {
+  const identities = await client.srandmember(`${keyPrefix}processes`, PROCESSES_MAX);
+  const heartbeats = await Promise.all(
+    identities.map(async (identity) => {
+      const [info, beat, busy, quiet] = await client.hmgetBuffer(
+        keyPrefix + identity,
+        'info',
+        'beat',
+        'busy',
+        'quiet',
+      );
+      const queues = info && valueAt(parsePayload(info), 'queues');
+      if (!beat || !Array.isArray(queues)) return [];
+      return [
+        {
+          identity,
+          beat: String(beat),
+          busy: Number(String(busy)) || 0,
+          quiet: String(quiet) === 'true',
+          queues,
+        },
+      ];
+    }),
+  );
+  return heartbeats.flat();
+}
+
+/** Counts one queue's running jobs, which Sidekiq reports only in heartbeats 5 or 10 seconds apart. */
+export class RunningJobs {
+  readonly #keyPrefix: string;
+  readonly #queueName: string;
+  readonly #sampler: PayloadSampler<boolean>;
+  /** What was counted for each process, until its next heartbeat. */
+  #counted = new Map<string, { beat: string; running: number }>();
+  #hadWaiting = false;
+  /** The heartbeats that stood when the queue was first seen empty. */
+  #beatsBeforeEmpty = new Map<string, string>();
+
+  constructor(keyPrefix: string, queueName: string, clock: Clock) {
+    this.#keyPrefix = keyPrefix;
+    this.#queueName = queueName;
+    this.#sampler = new PayloadSampler(
+      clock,
+      ({ bytes }) => (valueAt(parsePayload(bytes), 'queue') ?? queueName) === queueName,
+    );
+  }
+
+  async count(
+    client: RedisClient,
+    heartbeats: readonly Heartbeat[],
+    waiting: number,
+  ): Promise<{ inFlight: number; approximate: boolean }> {
+    const serving = heartbeats.filter(({ queues }) => queues.includes(this.#queueName));
+    this.#counted = new Map(
+      await Promise.all(
+        serving.map(async (heartbeat) => {
+          const { identity, beat } = heartbeat;
+          const known = this.#counted.get(identity);
+          const running = known?.beat === beat ? known.running : await this.#countIn(client, heartbeat);
+          return [identity, { beat, running }] as const;
+        }),
+      ),
+    );
+    const reported = [...this.#counted.values()].reduce((sum, { running }) => sum + running, 0);
+
+    if (this.#hadWaiting)
+      this.#beatsBeforeEmpty = new Map(serving.map(({ identity, beat }) => [identity, beat]));
+    this.#hadWaiting = waiting > 0;
+    // The last jobs have left the list, and whoever took them has not said so yet. That is not an idle queue.
+    const unreported =
+      waiting === 0 &&
+      reported === 0 &&
+      serving.some(({ identity, beat }) => this.#beatsBeforeEmpty.get(identity) === beat);
+    return { inFlight: unreported ? 1 : reported, approximate: unreported };
+  }
+
+  async #countIn(client: RedisClient, { identity, busy, queues }: Heartbeat): Promise<number> {
+    if (busy === 0 || queues.every((name) => name === this.#queueName)) return busy;
+    const { items, stale } = await this.#sampler.sample(1, async () => {
+      // Renamed in Sidekiq 6.5.
+      const keys = ['work', 'workers'].map((suffix) => `${this.#keyPrefix}${identity}:${suffix}`);
+      return (await Promise.all(keys.map((key) => client.hvalsBuffer(key))))
+        .flat()
+        .map((bytes) => ({ bytes }));
+    });
+    return stale ? busy : items.filter((isOurs) => isOurs).length;
+  }
+}
