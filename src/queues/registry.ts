@@ -1,15 +1,21 @@
 import { bullmqQueue } from './bullmq/definition.ts';
+import { celeryQueue } from './celery/definition.ts';
 import { httpQueue } from './http/definition.ts';
 import { kafkaQueue } from './kafka/definition.ts';
 import { postgresQueue } from './postgres/definition.ts';
 import { prometheusQueue } from './prometheus/definition.ts';
+import { redisListQueue } from './redis-list/definition.ts';
+import { sidekiqQueue } from './sidekiq/definition.ts';
 import { sqliteQueue } from './sqlite/definition.ts';
 
 export const queueTypes = [
   bullmqQueue,
+  celeryQueue,
   httpQueue,
   kafkaQueue,
   postgresQueue,
   prometheusQueue,
+  redisListQueue,
+  sidekiqQueue,
   sqliteQueue,
 ] as const;
