@@ -1,11 +1,10 @@
-// One of the demo's workers. Its arguments are the queue's file, its concurrency, and a job's time in milliseconds.
+// One of the demo's workers. The demo's pid is an argument, since the demo may die before this gets to ask.
 import { setTimeout as pause } from 'node:timers/promises';
 import { consume } from '../worker.ts';
 
 const ORPHAN_CHECK_MS = 1000;
 
-const [path = '', concurrency, jobTimeMs] = process.argv.slice(2);
-const demoPid = process.ppid;
+const [path = '', concurrency, jobTimeMs, demoPid] = process.argv.slice(2);
 
 const worker = await consume({
   // The result is counted from the records, so they must outlast the longest run.
@@ -18,7 +17,7 @@ const worker = await consume({
 
 // Real workers outlive a killed controller, but no later one would come for these.
 setInterval(() => {
-  if (process.ppid !== demoPid) void worker.drain({ timeout: '1s' }).finally(() => process.exit());
+  if (process.ppid !== Number(demoPid)) void worker.drain({ timeout: '1s' }).finally(() => process.exit());
 }, ORPHAN_CHECK_MS).unref();
 
 await worker.drainOnSignals();

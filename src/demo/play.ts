@@ -56,7 +56,7 @@ export async function perform(
 /** Runs a scenario on real processes, and leaves nothing behind. */
 export async function play(scenario: Scenario, view: View, signal: AbortSignal): Promise<Outcome> {
   const stage = await openStage(scenario, ({ level, message }) => {
-    if (level !== 'info') view.warn(message);
+    if (level !== 'info') view.warn(`Warning: ${message}`);
   });
   const startMs = systemClock.monotonicMs();
   const ending = await perform(scenario, stage, view, signal, systemClock).catch(async (error) => {

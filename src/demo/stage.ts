@@ -31,7 +31,7 @@ function fleetFor(scenario: Scenario, queuePath: string): FleetInput {
     queue: { type: 'sqlite', path: queuePath },
     workers: {
       type: 'process',
-      command: [process.execPath, WORKER_PROGRAM, queuePath, concurrency, jobTime * 1000],
+      command: [process.execPath, WORKER_PROGRAM, queuePath, concurrency, jobTime * 1000, process.pid],
       concurrency,
       drainTimeout: inSeconds(jobTime + DRAIN_MARGIN_SECONDS),
     },

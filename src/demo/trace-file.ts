@@ -37,7 +37,9 @@ function readRows(content: Buffer, delimiter: string, headOnly: boolean): Row[] 
     ...(headOnly && { to_line: HEADER_ROWS_MAX }),
     on_record(record: string[], { lines }) {
       const cells = record.map((cell) => cell.trim().replace(/^"(.*)"$/, '$1'));
-      if (cells.some(Boolean) && !cells[0]?.startsWith('#')) rows.push({ line: lines, cells });
+      // Without the space, it may be a spreadsheet's #N/A.
+      const isComment = /^#+(\s|$)/.test(cells[0] ?? '');
+      if (cells.some(Boolean) && !isComment) rows.push({ line: lines, cells });
       return null;
     },
   });
@@ -51,7 +53,13 @@ function findLayout(content: Buffer): Layout | undefined {
       const names = cells.map((cell) => cell.toLowerCase());
       const [secondsColumn, arrivalsColumn] = [names.indexOf('seconds'), names.indexOf('arrivals')];
       if (secondsColumn < 0 || arrivalsColumn < 0) continue;
-      return { delimiter, headerLine: line, width: cells.length, secondsColumn, arrivalsColumn };
+      return {
+        delimiter,
+        headerLine: line,
+        width: cells.findLastIndex(Boolean) + 1,
+        secondsColumn,
+        arrivalsColumn,
+      };
     }
   }
   const bare = heads.find(({ rows }) => /^\d[\d.,]* \d[\d.,]*$/.test(rows[0]?.cells.join(' ') ?? ''));
