@@ -1,9 +1,8 @@
-import { cleanFleet, cleanReading } from './clean-input.ts';
 import type { Decision } from './decision.ts';
-import { applyLimits } from './limits.ts';
+import { FleetPolicy } from './fleet-policy.ts';
 import type { Observation } from './observation.ts';
 import type { PolicyOptions } from './options.ts';
-import { isRecord, type Json, restored } from './saved.ts';
+import type { Json } from './saved.ts';
 import { resolveSettings } from './settings.ts';
 
 export type { Decision, Estimates, GovernorView, Reason } from './decision.ts';
@@ -18,44 +17,11 @@ export interface Policy {
   save(): Json;
 }
 
-/** Sizes a fleet so that its backlog clears inside the promise. */
+/**
+ * Decisions alone, with no I/O and no clock. Throws a `TypeError` for wrong options. Of `saved`, an earlier policy's
+ * `save()`, it keeps what is readable and still holds under these options.
+ */
 export function createPolicy(options: PolicyOptions, saved?: unknown): Policy {
-  const settings = resolveSettings(options);
-  const state = restored<{ readAt: number | null }>({ readAt: null }, isRecord(saved) ? saved : undefined);
-  return {
-    save: () => ({ ...state }),
-    decide({ at, queue, queues, limits = [], ...observation }) {
-      const fleet = cleanFleet(observation.fleet);
-      let [need, unknown] = [0, false];
-      for (const { name, finishWithin, jobTime, concurrency, backlogPerWorker } of settings.queues) {
-        const reading = cleanReading(queues?.[name] ?? (settings.queues.length === 1 ? queue : undefined));
-        if (!reading) unknown = true;
-        if (!reading || reading.paused) continue;
-        const jobs = reading.waiting + (reading.inFlight ?? 0) + (reading.abandoned ?? 0);
-        need +=
-          jobs / (backlogPerWorker ?? (concurrency * finishWithin) / 3 / (jobTime ?? finishWithin / 20));
-      }
-      if (!unknown || state.readAt === null) state.readAt = at;
-      const fallback = at - state.readAt >= settings.fallback.after ? settings.fallback.workers : 0;
-      const wanted = Math.max(
-        Math.ceil(need),
-        unknown ? Math.max(fallback, fleet.ready + fleet.starting) : 0,
-      );
-      const { min, max } = settings;
-      const code = unknown ? 'unknown' : need > 0 ? 'deadline' : 'idle';
-      return {
-        ...applyLimits({ workers: wanted }, { min, max, fleet, limits, governor: undefined, unknown }),
-        wanted,
-        reason: {
-          code,
-          text: unknown ? 'No reading.' : `The backlog needs ${wanted} workers.`,
-          figures: { need },
-        },
-        atRisk: wanted > max,
-        urgency: 0,
-        estimates: {},
-        governor: { state: 'off' },
-      };
-    },
-  };
+  const policy = new FleetPolicy(resolveSettings(options), saved);
+  return { decide: (observation) => policy.decide(observation), save: () => policy.save() };
 }

@@ -11,6 +11,8 @@ export interface QueueSettings {
   finishWithin: number;
   jobTime: number | undefined;
   concurrency: number;
+  /** It names no concurrency of its own, so it competes with other such queues for each worker's slots. */
+  sharesSlots: boolean;
   /** Set when this queue is sized by target tracking, and `finishWithin` is only nominal. */
   backlogPerWorker: number | undefined;
 }
@@ -127,6 +129,7 @@ export function resolveSettings(options: PolicyOptions): Settings {
       finishWithin: queue?.finishWithin ?? options.finishWithin ?? NOMINAL_PROMISE_SECONDS,
       jobTime: queue?.jobTime ?? options.jobTime,
       concurrency: queue?.concurrency ?? options.concurrency ?? 1,
+      sharesSlots: queue?.concurrency === undefined,
       backlogPerWorker: queue?.finishWithin === undefined ? options.backlogPerWorker : undefined,
     })),
     attainment: options.attainment ?? 0.99,

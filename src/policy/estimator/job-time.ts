@@ -1,0 +1,95 @@
+import { restored } from '../saved.ts';
+import type { QueueSettings } from '../settings.ts';
+
+const REMEMBERED_JOBS = 300;
+const REMEMBERED_SPANS = 24;
+const ENOUGH_JOBS = 20;
+/** A guess that nothing can check may err either way, and only one way breaks the promise. */
+const UNCHECKED_MARGIN = 1.15;
+
+interface State {
+  /** Fading sums: slot-seconds worked, the attempts that they finished, and the seconds that they took. */
+  busy: number;
+  attempts: number;
+  seconds: number;
+  /** What the slope of the backlog suggests, where there are no counters. */
+  inferred: number | null;
+  slope: { busy: number; drop: number; seconds: number };
+}
+
+/** The mean time of one attempt: by Little's law where there are counters, and from the backlog's slope where not. */
+export class JobTime {
+  readonly state: State;
+  readonly #queue: QueueSettings;
+
+  constructor(queue: QueueSettings, saved?: unknown) {
+    this.#queue = queue;
+    const slope = { busy: 0, drop: 0, seconds: 0 };
+    this.state = restored<State>({ busy: 0, attempts: 0, seconds: 0, inferred: null, slope }, saved);
+  }
+
+  get measured(): boolean {
+    return this.state.attempts >= ENOUGH_JOBS;
+  }
+
+  /** Whether `seconds` rests on anything but the promise. */
+  get grounded(): boolean {
+    return this.state.attempts >= 1 || this.state.inferred !== null || this.#queue.jobTime !== undefined;
+  }
+
+  get seconds(): number {
+    const { busy, attempts, seconds, inferred } = this.state;
+    const prior = inferred ?? this.#prior;
+    if (attempts === 0) return Math.max(prior, Math.min(busy, 2 * seconds));
+    const weight = (this.#queue.jobTime === undefined ? 1 : 3) / (1 + attempts / ENOUGH_JOBS);
+    // Unfinished jobs add busy time too. Many that began together do not show that each takes their sum.
+    return Math.max(
+      1e-4,
+      Math.min((busy + prior * weight) / (attempts + weight), Math.max(prior, 2 * seconds)),
+    );
+  }
+
+  /** The job time to use while no counter confirms it. */
+  get cautiousSeconds(): number {
+    return this.measured ? this.seconds : this.seconds * UNCHECKED_MARGIN;
+  }
+
+  get #prior(): number {
+    return this.#queue.jobTime ?? this.#queue.finishWithin / 20;
+  }
+
+  learn(busy: number, attempts: number, seconds: number): void {
+    const { state } = this;
+    const keep = Math.exp(-attempts / Math.max(REMEMBERED_JOBS, attempts * REMEMBERED_SPANS));
+    state.busy = state.busy * keep + busy;
+    state.attempts = state.attempts * keep + attempts;
+    state.seconds = state.seconds * keep + (busy > 0 ? seconds : 0);
+  }
+
+  /** Takes a better estimate at once, where the average would need hundreds of jobs to reach it. */
+  jumpTo(seconds: number): void {
+    this.state.busy = seconds * this.state.attempts;
+  }
+
+  /**
+   * Learns from a span in which a backlog fell by `drop`. At least that many jobs finished, which bounds job time from
+   * above. Unseen arrivals hide the rest, so with no guess, a backlog that falls too slowly is read as slow jobs.
+   */
+  infer(busy: number, drop: number, seconds: number): void {
+    const { state } = this;
+    const { slope } = state;
+    const { finishWithin, jobTime: guess } = this.#queue;
+    slope.busy += busy;
+    slope.drop += drop;
+    slope.seconds += seconds;
+    const current = state.inferred ?? this.#prior;
+    if (slope.drop < 200 && (slope.seconds < finishWithin / 8 || slope.busy < 4 * current)) return;
+    const surely = slope.drop - 2 * Math.sqrt(Math.max(0, slope.drop));
+    const bound = surely > 0 ? slope.busy / surely : Infinity;
+    const drifted =
+      guess === undefined ? Math.min(current * 1.5, finishWithin) : Math.min(current * 1.05, guess);
+    // A purge looks like very quick jobs, so one look may only halve the estimate.
+    state.inferred = Math.max(1e-4, Math.min(drifted, Math.max(bound, current / 2)));
+    state.slope = { busy: 0, drop: 0, seconds: 0 };
+  }
+}

@@ -1,0 +1,181 @@
+import { restored } from '../saved.ts';
+import type { Evidence } from './evidence.ts';
+
+const LEAST_FAILURES = 20;
+const LEAST_SHARE = 0.15;
+/** Hold this far under the goodput seen. */
+const UNDER = 0.92;
+const FIRST_RAISE = 0.04;
+const LONGEST_WAIT_SECONDS = 900;
+
+interface Window {
+  seconds: number;
+  busy: number;
+  completed: number;
+  failed: number;
+}
+
+interface State {
+  window: Window;
+  /** The share of attempts that fail at any load. */
+  background: number;
+  /** In slots. */
+  cap: number | null;
+  /** The cap before the last raise, which was seen to work. */
+  safe: number | null;
+  /** Goodput when calls were last refused. */
+  goodput: number;
+  /** Job time was unknown then, so the cap still has to be worked out from that goodput. */
+  unpriced: boolean;
+  /** An earlier spell of failures, to compare later ones with. */
+  earlier: { goodput: number; share: number; at: number };
+  refusedAt: number | null;
+  refusedSlots: number;
+  /** Seconds spent at the cap with a backlog since it last changed, and how many earn a raise. */
+  heldFor: number;
+  wait: number;
+  raise: number;
+  setbacks: number;
+}
+
+const emptyWindow = (): Window => ({ seconds: 0, busy: 0, completed: 0, failed: 0 });
+const odds = (share: number): number => share / Math.max(1e-6, 1 - share);
+
+/** The ceiling that comes from calls being turned away while others are served: a rate limit or a connection limit. */
+export class Refusals {
+  readonly state: State;
+
+  constructor(saved?: unknown) {
+    this.state = restored<State>(
+      {
+        window: emptyWindow(),
+        background: 0,
+        cap: null,
+        safe: null,
+        goodput: 0,
+        unpriced: false,
+        earlier: { goodput: 0, share: 0, at: 0 },
+        refusedAt: null,
+        refusedSlots: 0,
+        heldFor: 0,
+        wait: 0,
+        raise: FIRST_RAISE,
+        setbacks: 0,
+      },
+      saved,
+    );
+  }
+
+  get ceiling(): number {
+    return this.state.cap ?? Infinity;
+  }
+
+  lift(): void {
+    Object.assign(this.state, {
+      cap: null,
+      safe: null,
+      refusedAt: null,
+      setbacks: 0,
+      unpriced: false,
+      window: emptyWindow(),
+    });
+  }
+
+  /** An outage begins with a mix of successes and failures that looks like a limit, and is not one. */
+  forgetSince(time: number): void {
+    if (this.state.earlier.at >= time) this.lift();
+  }
+
+  /** Returns whether calls are being refused. */
+  observe(evidence: Evidence): boolean {
+    const { state } = this;
+    const { tally, jobTime } = evidence;
+    const { window } = state;
+    for (const key of ['seconds', 'busy', 'completed', 'failed'] as const) window[key] += tally[key];
+    const attempts = window.completed + window.failed;
+    const share = window.failed / Math.max(1, attempts);
+    const excess = share > state.background + LEAST_SHARE * (1 - state.background);
+    if (excess && window.failed < LEAST_FAILURES && window.seconds < 60) return false;
+    state.window = emptyWindow();
+    if (!excess) state.background += (share - state.background) * Math.min(0.2, attempts / 2000);
+
+    // Failures that come with slow calls are strain, which the knee explains better.
+    const slow = jobTime !== undefined && window.busy / Math.max(1, attempts) > 1.15 * jobTime;
+    const refused = excess && window.failed >= LEAST_FAILURES && window.completed > 0 && !slow;
+    if (refused && this.#unrelatedToLoad(window.completed / window.seconds, share, evidence)) {
+      state.background = share;
+      this.lift();
+      return false;
+    }
+    if (refused) this.#cut(window.completed / window.seconds, evidence);
+    else if (!excess) this.#creep(evidence);
+    return refused;
+  }
+
+  /** Under a limit, goodput stays put and the share of failures follows load. Here it is the other way round. */
+  #unrelatedToLoad(goodput: number, share: number, { now, settle }: Evidence): boolean {
+    const { state } = this;
+    const { earlier } = state;
+    const alike = Math.abs(Math.log(odds(share) / odds(earlier.share))) < 0.4;
+    if (state.cap === null) state.earlier = { goodput, share, at: now };
+    else if (!alike) state.earlier = { goodput, share, at: earlier.at };
+    else if (share < 0.75 && now - earlier.at >= settle / 2)
+      return Math.abs(Math.log(goodput / earlier.goodput)) > 0.45;
+    return false;
+  }
+
+  #cut(goodput: number, evidence: Evidence): void {
+    const { state } = this;
+    const { now, tally, slots, grain, jobTime, settle, work } = evidence;
+    const sinceLast = now - (state.refusedAt ?? -Infinity);
+    const cap = state.cap ?? Infinity;
+    // Workers that were told to go are still spending attempts, which says nothing against the cap.
+    if (slots > cap || (sinceLast <= 1.5 * tally.seconds && slots < state.refusedSlots)) {
+      state.goodput = Math.max(state.goodput, goodput);
+      return;
+    }
+    if (slots <= grain && cap <= grain) {
+      // Nothing is left to cut. Only a larger fleet can show whether these failures follow load.
+      state.heldFor += tally.seconds;
+      if (state.heldFor >= Math.max(state.wait, 60))
+        Object.assign(state, { cap: 2 * grain, heldFor: 0, safe: grain });
+      return;
+    }
+    const served = jobTime === undefined ? 0 : goodput * jobTime * UNDER;
+    const lower = state.safe !== null && state.safe < slots ? state.safe : Math.min(served, 0.9 * slots);
+    if (state.safe !== null) state.setbacks++;
+    const wait = state.setbacks === 0 ? 2 * settle : Math.max(30, 2 * settle) * 2 ** state.setbacks;
+    const spent = Math.min(1, tally.failed / Math.max(1, work.unfinished));
+    Object.assign(state, {
+      goodput,
+      refusedAt: now,
+      refusedSlots: slots,
+      heldFor: 0,
+      safe: null,
+      raise: FIRST_RAISE,
+    });
+    state.cap = Math.max(1, lower);
+    state.unpriced = jobTime === undefined;
+    state.wait = Math.min(LONGEST_WAIT_SECONDS, wait * (1 + spent));
+  }
+
+  #creep({ tally, before, work, slots, grain, jobTime, settle }: Evidence): void {
+    const { state } = this;
+    if (state.cap === null) return;
+    if (state.unpriced && jobTime !== undefined) {
+      state.cap = Math.max(state.cap, Math.min(state.goodput * jobTime * UNDER, state.refusedSlots / 2));
+      state.unpriced = false;
+    }
+    if (before.waiting === 0 || work.waiting === 0 || slots + grain <= state.cap) return;
+    state.heldFor += tally.seconds;
+    if (state.heldFor < state.wait) return;
+    if (slots > 2 * state.refusedSlots) {
+      this.lift();
+      return;
+    }
+    // Each raise that works makes the next one larger, so a limit that has gone is soon left behind.
+    state.safe = slots;
+    state.cap = slots + Math.max(grain, slots * state.raise);
+    Object.assign(state, { heldFor: 0, wait: 1.5 * settle, raise: Math.min(0.5, state.raise * 1.5) });
+  }
+}

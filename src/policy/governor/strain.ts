@@ -1,0 +1,134 @@
+import { isRecord, restored } from '../saved.ts';
+import type { Evidence } from './evidence.ts';
+import { KneeBelief } from './knee-belief.ts';
+
+const JOBS_PER_SAMPLE = 30;
+const WARY_SECONDS = 180;
+/** How far past the knee to run, so that it is seen to move when the dependency recovers. */
+const OVERSHOOT = { gentle: 1.35, steep: 1.15, failing: 0.8 };
+
+interface Batch {
+  seconds: number;
+  busy: number;
+  /** Busy time weighted by the load at which it was spent. */
+  loadedBusy: number;
+  attempts: number;
+  failed: number;
+  spans: number;
+  slackSpans: number;
+  /** Slot-seconds in doubt because load changed between two looks. */
+  unsureBusy: number;
+  firstRunning: number;
+}
+
+interface State {
+  batch: Batch;
+  samples: number;
+  /** The load of the latest sample, a fading peak of it, and the least ever. */
+  load: number;
+  level: number;
+  leastLoad: number | null;
+  strainedAt: number | null;
+}
+
+function emptyBatch(firstRunning: number): Batch {
+  return {
+    seconds: 0,
+    busy: 0,
+    loadedBusy: 0,
+    attempts: 0,
+    failed: 0,
+    spans: 0,
+    slackSpans: 0,
+    unsureBusy: 0,
+    firstRunning,
+  };
+}
+
+/** What is not known about a batch's job time: few jobs, load between looks, and jobs that straddle a change of size. */
+function doubtIn(batch: Batch, running: number): number {
+  const fewJobs = 1.2 / batch.attempts + 0.06 ** 2;
+  const unseenLoad = (0.6 ** 2 * batch.slackSpans) / batch.spans ** 2 + batch.unsureBusy / batch.busy ** 2;
+  const straddling = ((0.5 * (running - batch.firstRunning)) / batch.attempts) ** 2;
+  return Math.sqrt(fewJobs + unseenLoad + straddling);
+}
+
+/** The ceiling that comes from job time: it gathers samples for the belief about the knee, and stays near that knee. */
+export class Strain {
+  readonly belief: KneeBelief;
+  readonly #state: State;
+
+  constructor(mostInFlight: number, saved?: unknown) {
+    const parts = isRecord(saved) ? saved : {};
+    const fresh: State = {
+      batch: emptyBatch(0),
+      samples: 0,
+      load: 0,
+      level: 0,
+      leastLoad: null,
+      strainedAt: null,
+    };
+    this.#state = restored(fresh, parts.last);
+    this.belief = new KneeBelief(mostInFlight, parts.belief);
+  }
+
+  get state(): object {
+    return { last: this.#state, belief: this.belief.state };
+  }
+
+  get record(): Readonly<Pick<State, 'samples' | 'load' | 'level' | 'leastLoad'>> {
+    return this.#state;
+  }
+
+  wary(now: number): boolean {
+    return now - (this.#state.strainedAt ?? -Infinity) < WARY_SECONDS;
+  }
+
+  /** Throws away a batch that refusals or an outage have spoiled. */
+  discard({ now, work }: Evidence): void {
+    this.#state.batch = emptyBatch(work.running);
+    this.#state.strainedAt = now;
+  }
+
+  observe({ now, tally, before, work }: Evidence): void {
+    const state = this.#state;
+    const { batch } = state;
+    const live = tally.timing === 'live';
+    batch.seconds += tally.busy > 0 ? tally.seconds : 0;
+    batch.busy += tally.busy;
+    batch.loadedBusy += tally.busy ** 2 / tally.seconds;
+    batch.attempts += tally.completed + tally.failed;
+    batch.failed += tally.failed;
+    if (tally.busy === 0 && tally.completed + tally.failed === 0) return;
+    batch.spans++;
+    if (live && !(before.waiting > 0 && work.waiting > 0)) batch.slackSpans++;
+    batch.unsureBusy +=
+      (live ? 0.3 * (work.running - before.running) * tally.seconds : 0.15 * tally.busy) ** 2;
+    if (batch.attempts < JOBS_PER_SAMPLE || batch.busy === 0) return;
+
+    const doubt = doubtIn(batch, live ? work.running : batch.firstRunning);
+    if (doubt > 0.25 && batch.spans < 24 && !(batch.failed > 5 && doubt < 0.6)) return;
+    const load = batch.loadedBusy / batch.busy;
+    this.belief.update({ load, jobTime: batch.busy / batch.attempts, doubt, seconds: batch.seconds });
+    state.samples++;
+    state.load = load;
+    state.level = Math.max(load, state.level * Math.exp(-batch.seconds / 120));
+    state.leastLoad = Math.min(state.leastLoad ?? load, load);
+    state.batch = emptyBatch(work.running);
+    if (this.belief.knee(0.3) < 0.9 * load) state.strainedAt = now;
+  }
+
+  /** In slots. While calls fail past the knee, it tries below it, to see where the knee really is. */
+  ceiling(running: number, failing: boolean): number {
+    const knee = this.belief.knee(0.7);
+    if (knee === Infinity) return knee;
+    if (failing && running > knee) return knee * OVERSHOOT.failing;
+    return knee * (this.belief.power > 1.5 ? OVERSHOOT.steep : OVERSHOOT.gentle);
+  }
+
+  /** The share of time at this load that is work and not strain. */
+  usefulShare(load: number): number {
+    const knee = this.belief.knee(0.5);
+    return load > knee ? (knee / load) ** this.belief.power : 1;
+  }
+}

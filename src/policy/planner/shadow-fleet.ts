@@ -1,0 +1,85 @@
+import type { Slices } from '../estimator/arrivals.ts';
+import { type Horizon, wholeWorkers, workersForDeadlines, workersToKeep } from './deadlines.ts';
+
+const MOST_BATCHES = 6;
+
+/** One step of the real arrivals, the same for every shadow. Work is in worker-seconds. */
+export interface ShadowStep {
+  now: number;
+  seconds: number;
+  arrived: number;
+  /** Work that arrived recently enough to be on time still. */
+  notYetDue: number;
+  /** Work whose deadline passed during this step. */
+  fellDue: number;
+  slices: Slices;
+  horizon: Horizon;
+  startup: number;
+  max: number;
+}
+
+const hundredths = (value: number): number => Math.round(value * 100) / 100;
+
+/** A fluid copy of the fleet, which shows what one rule for standing capacity would have cost and missed. */
+export class ShadowFleet {
+  /** Worker-seconds paid, and worker-seconds of work started late. */
+  cost: number;
+  late: number;
+  ready: number;
+  backlog: number;
+  pending: number[];
+
+  constructor([cost = 0, late = 0, ready = 0, backlog = 0, ...pending]: readonly number[]) {
+    this.cost = cost;
+    this.late = late;
+    this.ready = ready;
+    this.backlog = backlog;
+    this.pending = pending;
+  }
+
+  toRow(): number[] {
+    return [this.cost, this.late, this.ready, this.backlog, ...this.pending];
+  }
+
+  fade(keep: number): void {
+    this.cost = hundredths(this.cost * keep);
+    this.late = Math.floor(this.late * keep * 100) / 100;
+  }
+
+  advance(step: ShadowStep, standing: number): void {
+    const { pending } = this;
+    while (pending.length > 0 && (pending[0] ?? 0) <= step.now) {
+      pending.shift();
+      this.ready += pending.shift() ?? 0;
+    }
+    let present = this.ready;
+    for (let batch = 1; batch < pending.length; batch += 2) present += pending[batch] ?? 0;
+
+    this.backlog = hundredths(Math.max(0, this.backlog + step.arrived - this.ready * step.seconds));
+    this.cost = hundredths(this.cost + present * step.seconds);
+    if (this.backlog > step.notYetDue) {
+      this.late = hundredths(this.late + Math.min(step.fellDue, this.backlog - step.notYetDue));
+    }
+
+    const need = workersForDeadlines(this.backlog, step.slices, this, step.horizon, step.now);
+    const keep = workersToKeep(present, this.ready, this.backlog, step.seconds);
+    this.#resize(Math.min(step.max, Math.max(wholeWorkers(Math.max(need, standing)), keep)) - present, step);
+  }
+
+  #resize(change: number, step: ShadowStep): void {
+    const { pending } = this;
+    if (change > 0) {
+      if (pending.length < 2 * MOST_BATCHES) pending.push(hundredths(step.now + step.startup), change);
+      else pending.push((pending.pop() ?? 0) + change);
+      return;
+    }
+    let excess = -change;
+    while (excess > 0 && pending.length > 0) {
+      const count = pending.pop() ?? 0;
+      if (count > excess) pending.push(count - excess);
+      else pending.pop();
+      excess -= count;
+    }
+    if (excess > 0) this.ready -= excess;
+  }
+}

@@ -1,0 +1,124 @@
+import type { Estimates } from './decision.ts';
+import { QueueEstimator, type QueueView, type Slots } from './estimator/queue-estimator.ts';
+import type { Launches } from './estimator/startup.ts';
+import type { Moment } from './estimator/timeline.ts';
+import { type Advice, type Context, Governor, type Verdict } from './governor/governor.ts';
+import type { FleetSize } from './observation.ts';
+import { type Cap, declaredCap, IdleWorkers } from './parallelism.ts';
+import { type Plan, QueuePlanner } from './planner/queue-planner.ts';
+import type { Reading } from './reading.ts';
+import { isRecord } from './saved.ts';
+import type { QueueSettings, Settings } from './settings.ts';
+
+const UNGOVERNED: Advice = { usefulShare: 1, attempts: 1, hurry: false };
+
+/** What every queue of a fleet is told at one decision. */
+export interface Scene {
+  moment: Moment;
+  fleet: FleetSize;
+  launches: Launches;
+}
+
+/** One queue's part of workers that it shares with others. */
+export interface Portion {
+  /** From 0 to 1. */
+  share: number;
+  /** Ready workers that are not running other queues' jobs. */
+  available: number;
+}
+
+/** All that the stages found for one queue at one decision. */
+export interface Assessment {
+  queue: QueueSettings;
+  reading: Reading;
+  view: QueueView;
+  plan: Plan;
+  cap: Cap | undefined;
+  verdict: Verdict;
+  estimates: Estimates;
+}
+
+/** Runs the stages for one queue: estimate, plan, govern, and find how many workers it can feed. */
+export class QueuePolicy {
+  readonly queue: QueueSettings;
+  readonly #estimator: QueueEstimator;
+  readonly #planner: QueuePlanner;
+  readonly #governor: Governor | undefined;
+  readonly #idleWorkers: IdleWorkers;
+
+  constructor(settings: Settings, queue: QueueSettings, saved?: unknown) {
+    const parts = isRecord(saved) ? saved : {};
+    this.queue = queue;
+    this.#estimator = new QueueEstimator(queue, parts.estimator);
+    this.#planner = new QueuePlanner(settings, queue, this.#estimator, parts.planner);
+    this.#governor = settings.governor
+      ? new Governor(settings, queue, this.#estimator.jobTime, parts.governor)
+      : undefined;
+    this.#idleWorkers = new IdleWorkers(parts.idleWorkers);
+  }
+
+  get state(): object {
+    return {
+      estimator: this.#estimator.state,
+      planner: this.#planner.state,
+      governor: this.#governor?.state ?? null,
+      idleWorkers: this.#idleWorkers.state,
+    };
+  }
+
+  assess(reading: Reading, { moment, fleet, launches }: Scene, { share, available }: Portion): Assessment {
+    const { queue } = this;
+    const { jobTime } = this.#estimator;
+    const slots: Slots = {
+      ready: fleet.ready * share * queue.concurrency,
+      live: (fleet.ready + fleet.starting + fleet.draining) * queue.concurrency,
+    };
+    const view = this.#estimator.observe(reading, moment, slots);
+    const counted =
+      (reading.completed ?? reading.arrived) !== undefined &&
+      (reading.observedAt === undefined || view.span?.tally?.timing === 'live');
+    const context: Context = {
+      now: moment.now,
+      fleet,
+      settle: launches.lead + 2 * (view.span ? moment.interval : 1),
+      counted,
+    };
+    const { usefulShare, attempts, hurry } = this.#governor?.observe(view, context) ?? UNGOVERNED;
+    this.#learnJobTime(view, slots, usefulShare);
+
+    const capacity = {
+      ready: fleet.ready * share,
+      present: (fleet.ready + fleet.starting) * share,
+      pending: launches.pending.map((value, index) => (index % 2 === 0 ? value : value * share)),
+    };
+    const plan = this.#planner.plan({ reading, view, moment, launches, capacity, attempts, hurry });
+    const verdict: Verdict = this.#governor?.judge(view, context, plan.urgency) ?? { state: 'off' };
+    const idle = this.#idleWorkers.observe(view.work, available, moment, {
+      lead: launches.lead,
+      jobTime: jobTime.seconds,
+      concurrency: queue.concurrency,
+    });
+    const declared = declaredCap(reading, queue.concurrency);
+    const cap = idle && idle.workers < (declared?.workers ?? Infinity) ? idle : declared;
+    return { queue, reading, view, plan, cap, verdict, estimates: this.#estimates(plan, reading) };
+  }
+
+  #learnJobTime({ work, span }: QueueView, slots: Slots, usefulShare: number): void {
+    if (!span?.tally || usefulShare === 0) return;
+    const { busy, completed, failed, seconds } = span.tally;
+    // Where running jobs are not counted, only a backlog shows that every slot was busy.
+    const busyKnown = work.seen || (work.waiting > 0 && span.before.waiting > 0);
+    if (busyKnown && (slots.live > 0 || completed > 0))
+      this.#estimator.jobTime.learn(busy * usefulShare, completed + failed, seconds);
+  }
+
+  #estimates({ oldestAge, ageEstimated }: Plan, reading: Reading): Estimates {
+    const { jobTime, rates } = this.#estimator;
+    const estimates: Estimates = { oldestAge, ageEstimated };
+    if (jobTime.grounded) estimates.jobTime = jobTime.seconds;
+    if (rates.arrivals !== null) estimates.arrivalsPerSecond = rates.arrivals;
+    if (rates.completions !== null) estimates.completionsPerSecond = rates.completions;
+    if (rates.failures !== null && reading.failed !== undefined) estimates.failuresPerSecond = rates.failures;
+    return estimates;
+  }
+}
