@@ -1,0 +1,41 @@
+/** The layout of the keys below. A later release must still read this one. */
+export const FORMAT_VERSION = 1;
+
+/**
+ * A job that must run again leaves the group's pending list and is kept, with a copy of its fields,
+ * in keys of the group's own. So no other group sees it twice, and trimming the stream cannot lose it.
+ */
+export interface StreamKeys {
+  stream: string;
+  /** A hash: `format`, `leaseMs`, and the counters `failed` and `buried` (dead-lettered less redriven). */
+  state: string;
+  /** A sorted set of the ids that wait to run again, by when. */
+  due: string;
+  /** A sorted set of the ids that are running again, by their last heartbeat. */
+  held: string;
+  /** A hash from each id in `due` or `held` to its fields, as MessagePack. */
+  fields: string;
+  /** A hash from the same ids to their attempts so far and, after a space, who holds them. */
+  attempts: string;
+  /** A sorted set of dead letters' ids, by when they died. */
+  dead: string;
+  /** A hash from those ids to their error, attempts and fields, as MessagePack. */
+  letters: string;
+}
+
+const HASH_TAG = /^[^{]*\{[^}]+\}/;
+
+/** Every key is in the stream's Cluster slot, so that one script can change them together. */
+export function streamKeys({ name, group }: { name: string; group: string }): StreamKeys {
+  const prefix = `${HASH_TAG.test(name) ? name : `{${name}}`}:tidewright:${group}`;
+  return {
+    stream: name,
+    state: `${prefix}:state`,
+    due: `${prefix}:due`,
+    held: `${prefix}:held`,
+    fields: `${prefix}:fields`,
+    attempts: `${prefix}:attempts`,
+    dead: `${prefix}:dead`,
+    letters: `${prefix}:letters`,
+  };
+}
