@@ -1,4 +1,5 @@
+import { redisStreamBroker } from './redis-stream/broker.ts';
 import { sqliteBroker } from './sqlite/broker.ts';
 
 /** The queue types that `consume` and `enqueue` work on. */
-export const brokers = [sqliteBroker] as const;
+export const brokers = [redisStreamBroker, sqliteBroker] as const;

@@ -5,6 +5,7 @@ import { kafkaQueue } from './kafka/definition.ts';
 import { postgresQueue } from './postgres/definition.ts';
 import { prometheusQueue } from './prometheus/definition.ts';
 import { redisListQueue } from './redis-list/definition.ts';
+import { redisStreamQueue } from './redis-stream/definition.ts';
 import { sidekiqQueue } from './sidekiq/definition.ts';
 import { sqliteQueue } from './sqlite/definition.ts';
 
@@ -16,6 +17,7 @@ export const queueTypes = [
   postgresQueue,
   prometheusQueue,
   redisListQueue,
+  redisStreamQueue,
   sidekiqQueue,
   sqliteQueue,
 ] as const;
