@@ -1,0 +1,23 @@
+import type { AwsSettings } from '../../connections/aws.ts';
+
+const AWS_HOST = /\.(amazonaws\.com(\.cn)?|api\.aws)$/;
+const PUBLIC_HOST = /^(sqs\.[a-z0-9-]+|([a-z0-9-]+\.)?queue)\.amazonaws\.com(\.cn)?$/;
+const REGION_IN_HOST = /(?:^|\.)([a-z]{2}(?:-[a-z]+)+-\d)\./;
+
+export const isAwsHost = (url: string): boolean => AWS_HOST.test(new URL(url).hostname);
+
+/** Where SQS and CloudWatch calls go. A queue's URL gives the region and, unless it is AWS's public one, the endpoint. */
+export function locate({ url, region, endpoint, profile }: AwsSettings & { url?: string }): {
+  sqs: AwsSettings;
+  cloudWatch: AwsSettings;
+} {
+  const { hostname, origin } = url ? new URL(url) : { hostname: '', origin: undefined };
+  const sqs = {
+    region: region ?? REGION_IN_HOST.exec(hostname)?.[1],
+    endpoint: endpoint ?? (PUBLIC_HOST.test(hostname) ? undefined : origin),
+    profile,
+  };
+  // An emulator serves both. A VPC endpoint serves SQS alone.
+  const emulator = sqs.endpoint && !isAwsHost(sqs.endpoint) ? sqs.endpoint : undefined;
+  return { sqs, cloudWatch: { ...sqs, endpoint: emulator } };
+}
