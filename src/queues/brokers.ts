@@ -1,5 +1,6 @@
 import { redisStreamBroker } from './redis-stream/broker.ts';
 import { sqliteBroker } from './sqlite/broker.ts';
+import { sqsBroker } from './sqs/broker.ts';
 
 /** The queue types that `consume` and `enqueue` work on. */
-export const brokers = [redisStreamBroker, sqliteBroker] as const;
+export const brokers = [redisStreamBroker, sqliteBroker, sqsBroker] as const;

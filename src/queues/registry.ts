@@ -8,6 +8,7 @@ import { redisListQueue } from './redis-list/definition.ts';
 import { redisStreamQueue } from './redis-stream/definition.ts';
 import { sidekiqQueue } from './sidekiq/definition.ts';
 import { sqliteQueue } from './sqlite/definition.ts';
+import { sqsQueue } from './sqs/definition.ts';
 
 export const queueTypes = [
   bullmqQueue,
@@ -20,4 +21,5 @@ export const queueTypes = [
   redisStreamQueue,
   sidekiqQueue,
   sqliteQueue,
+  sqsQueue,
 ] as const;
