@@ -12,8 +12,8 @@ export interface ClientOptions {
   autoPipeline: boolean;
 }
 
-const REDIS_PORT = 6379;
-const SENTINEL_PORT = 26_379;
+export const REDIS_PORT = 6379;
+export const SENTINEL_PORT = 26_379;
 const CONNECT_WITHIN_MS = 4000;
 // Short, so that a sentinel that hangs leaves time to ask the next.
 const SENTINEL_WITHIN_MS = 2000;

@@ -9,6 +9,7 @@ const FIXES: ReadonlyArray<readonly [RegExp, string]> = [
   ],
   [/NOPERM/, "Grant the user that command and the queue's keys; docs/queues/redis-connections.md lists them"],
   [/WRONGTYPE/, 'A key holds something else than this type of queue keeps there. Check `type` and `name`'],
+  [/Cluster redirections/, 'The node that holds the queue is down or out of reach. Check CLUSTER NODES'],
   [/\bMOVED \d/, 'The server is a node of a Redis Cluster. Set `cluster: true`'],
   [/cluster support disabled/, 'Remove `cluster: true`'],
   [/DB index|SELECT is not allowed/, 'Check the database number at the end of the URL'],

@@ -1,6 +1,12 @@
 import { ReplyError } from 'ioredis';
 import type { AdapterContext, Closable, Hold } from '../contracts/adapter-context.ts';
-import { type ClientOptions, createRedisClient, type RedisClient } from './redis-client.ts';
+import {
+  type ClientOptions,
+  createRedisClient,
+  REDIS_PORT,
+  type RedisClient,
+  SENTINEL_PORT,
+} from './redis-client.ts';
 import { explainRedisError } from './redis-errors.ts';
 import type { RedisSettings } from './redis-settings.ts';
 
@@ -10,6 +16,8 @@ const SILENCE_MS = 5000;
 const CLOSED = 'Connection is closed.';
 /** After these, only a new connection can reach the right server. */
 const STALE_SERVER = /^(READONLY|MASTERDOWN|UNBLOCKED)|Too many Cluster redirections/;
+
+const HIDDEN_CAUSE = /Failed to refresh slots cache|Last error: Connection is closed/;
 
 /** Connects when first used, and again on the first use after any break. It never resends a command. */
 export interface RedisConnection extends Closable {
@@ -53,6 +61,16 @@ function breakLink(link: Link): void {
   if (link.client.status !== 'end') link.client.disconnect();
 }
 
+/** The library drops the reason why it could not reach a sentinel or a cluster's first node. */
+async function findConnectError(settings: RedisSettings, options: ClientOptions): Promise<Error | undefined> {
+  const { protocol, hostname, port } = new URL(settings.url);
+  const url = `${protocol}//${hostname}:${port || (settings.sentinel ? SENTINEL_PORT : REDIS_PORT)}`;
+  const link = openLink({ url, tls: settings.tls }, options);
+  await link.connected.catch(() => undefined);
+  breakLink(link);
+  return link.cause;
+}
+
 function createConnection(settings: RedisSettings, options: ClientOptions): RedisConnection {
   let current: Link | undefined;
   let closed = false;
@@ -66,7 +84,9 @@ function createConnection(settings: RedisSettings, options: ClientOptions): Redi
         await link.connected;
       } catch (error) {
         breakLink(link);
-        throw explainRedisError(link.cause ?? error, settings);
+        const cause = link.cause ?? (error as Error);
+        const isHidden = HIDDEN_CAUSE.test(cause.message) && !closed;
+        throw explainRedisError((isHidden && (await findConnectError(settings, options))) || cause, settings);
       }
       try {
         return await work(link.client);
@@ -76,7 +96,7 @@ function createConnection(settings: RedisSettings, options: ClientOptions): Redi
         const stale = STALE_SERVER.test(error.message);
         if (lost || stale) breakLink(link);
         else if (!(error instanceof ReplyError)) throw error;
-        throw explainRedisError(lost ? (link.cause ?? error) : error, settings);
+        throw explainRedisError(lost || stale ? (link.cause ?? error) : error, settings);
       }
     },
     async close() {

@@ -6,11 +6,14 @@ import type { Redis } from 'ioredis';
 export async function createDocumentedUser(
   admin: Redis,
   page: string,
+  { username, password }: { username: string; password: string } = {
+    username: randomUUID(),
+    password: randomUUID(),
+  },
 ): Promise<{ username: string; password: string; commands: string[] }> {
   const text = readFileSync(new URL(`../../docs/queues/${page}.md`, import.meta.url), 'utf8');
   const rules = /^ACL SETUSER tidewright on >PASSWORD (.+)$/m.exec(text)?.[1]?.split(' ');
   if (!rules) throw new Error(`docs/queues/${page}.md has no ACL SETUSER line`);
-  const [username, password] = [randomUUID(), randomUUID()];
   await admin.acl('SETUSER', username, 'on', `>${password}`, ...rules);
   const commands = rules.filter((rule) => rule.startsWith('+')).map((rule) => rule.slice(1));
   return { username, password, commands };
