@@ -8,7 +8,8 @@ export const processTarget = {
   schema: processSettings,
   abilities: { victimChoice: 'exact' },
   // The program alone: its arguments and variables may hold secrets.
-  label: ({ command }) => `${basename(firstProgram(command)?.program ?? 'local')} processes`,
+  label: ({ command }) =>
+    `${basename(firstProgram(command)?.program.split(/[\s=]/)[0] || 'local')} processes`,
   async open(settings, context) {
     const { openProcessTarget } = await import('./open.ts');
     return openProcessTarget(settings, context);

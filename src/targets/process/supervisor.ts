@@ -15,6 +15,8 @@ import { WorkerProcess } from './worker-process.ts';
 const TICK_MS = 1000;
 /** While a drain or a retry is pending. */
 const BUSY_TICK_MS = 250;
+/** Listing every process is costly, and while all goes well it only finds workers' new children. */
+const CALM_CHECK_MS = 5000;
 /** Each held process takes a pipe, and starting one blocks the thread for some milliseconds. */
 const LAUNCH_BATCH = 32;
 
@@ -31,6 +33,7 @@ export class Supervisor {
   #draining: WorkerProcess[] = [];
   #lastTurn: Promise<unknown> = Promise.resolve();
   #tickQueued = false;
+  #calmUntilMs = Number.NEGATIVE_INFINITY;
   #cancelTick = (): void => {};
   #tickProblem: Finding | undefined;
   #closing = false;
@@ -93,6 +96,7 @@ export class Supervisor {
     return this.#inTurn(async () => {
       if (this.#closing) throw new Error('the process target is closed');
       this.#resize(count, victims);
+      this.#calmUntilMs = Number.NEGATIVE_INFINITY;
       await this.#tick();
     });
   }
@@ -170,7 +174,7 @@ export class Supervisor {
     this.#cancelTick();
     try {
       const indexes = new Set(this.#workers.map(({ record }) => record.index));
-      if (indexes.size > 0) await this.#checkWorkers();
+      if (indexes.size > 0 && !this.#isCalm()) await this.#checkWorkers();
       await this.#fillPlaces();
       for (const index of indexes) await this.#logs.rotateIfFull(index);
       this.#tickProblem = undefined;
@@ -189,7 +193,13 @@ export class Supervisor {
     this.#cancelTick = this.#context.clock.after(busy ? BUSY_TICK_MS : TICK_MS, () => this.#requestTick());
   }
 
+  #isCalm(): boolean {
+    const watched = this.#draining.length === 0 && this.#workers.every(({ exitPending }) => exitPending);
+    return watched && this.#context.clock.monotonicMs() < this.#calmUntilMs;
+  }
+
   async #checkWorkers(): Promise<void> {
+    this.#calmUntilMs = this.#context.clock.monotonicMs() + CALM_CHECK_MS;
     const table = await this.#readTable();
     for (const worker of this.#workers) worker.locate(table);
     for (const place of this.#places) {
@@ -229,6 +239,7 @@ export class Supervisor {
     for (const [place, child] of held) place.worker = this.#track(place, child, table);
     this.#save();
     for (const child of held.values()) child.release();
+    this.#calmUntilMs = Number.NEGATIVE_INFINITY;
   }
 
   #track({ id, index, crashes }: Place, { pid, exited }: HeldProcess, table: ProcessEntry[]): WorkerProcess {

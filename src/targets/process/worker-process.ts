@@ -19,6 +19,8 @@ export class WorkerProcess {
   readonly record: WorkerRecord;
   /** Known only for a child of this controller. */
   exit: Exit | undefined;
+  /** It is a child of this controller, which will be told when it exits. */
+  exitPending = false;
   problem: Finding | undefined;
   readonly #context: TargetContext;
   // These times are monotonic, so that a jump of the wall clock cannot cut a drain short.
@@ -28,7 +30,6 @@ export class WorkerProcess {
   #toldGoneMs: number | undefined;
   #family: ProcessEntry[] = [];
   #killed = false;
-  #exitPending = false;
 
   constructor(record: WorkerRecord, context: TargetContext) {
     this.record = record;
@@ -48,7 +49,7 @@ export class WorkerProcess {
 
   /** The command has ended, though processes that it started may live on. */
   get ended(): boolean {
-    return !this.running && !this.#exitPending;
+    return !this.running && !this.exitPending;
   }
 
   get gone(): boolean {
@@ -69,9 +70,9 @@ export class WorkerProcess {
 
   /** For a child of this controller, whose exit code is worth waiting for. */
   async awaitExit(exited: Promise<Exit>): Promise<void> {
-    this.#exitPending = true;
+    this.exitPending = true;
     this.exit = await exited;
-    this.#exitPending = false;
+    this.exitPending = false;
     this.#groupSeenMs = this.#context.clock.monotonicMs();
   }
 
