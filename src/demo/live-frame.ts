@@ -23,8 +23,8 @@ const BLOCKS = ' ▁▂▃▄▅▆▇█';
 const LABEL_WIDTH = 10;
 const FIGURE_WIDTH = 8;
 const CHART_ROWS = 3;
-const REASON_ROWS = 2;
-export const CHANGES_SHOWN = 3;
+const REASON_ROWS = 3;
+export const CHANGES_SHOWN = 2;
 export const CHART_COLUMNS_MAX = 72;
 
 /** Bars from the top row down. Anything above zero shows. */
@@ -94,6 +94,7 @@ export function renderFrame(
   });
   return [
     ...plot('Waiting', queue ? formatCount(queue.waiting) : '?', 'waiting', deepest, 'blue'),
+    '',
     ...plot('Workers', String(ready + starting + draining), 'workers', scenario.max, 'cyan'),
     row('', '', states.join('  ')),
     '',

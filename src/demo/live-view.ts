@@ -10,7 +10,7 @@ export interface Terminal {
 }
 
 export const COLUMNS_MIN = 60;
-export const ROWS_MIN = 19;
+export const ROWS_MIN = 20;
 
 const HIDE_CURSOR = '\x1b[?25l';
 const SHOW_CURSOR = '\x1b[?25h';

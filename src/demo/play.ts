@@ -55,8 +55,9 @@ export async function perform(
 
 /** Runs a scenario on real processes, and leaves nothing behind. */
 export async function play(scenario: Scenario, view: View, signal: AbortSignal): Promise<Outcome> {
-  const stage = await openStage(scenario, ({ level, message }) => {
-    if (level !== 'info') view.warn(`Warning: ${message}`);
+  const stage = await openStage(scenario, ({ level, kind, message }) => {
+    // Being held back by a limit is already in the reason on show.
+    if (level !== 'info' && kind !== 'held-back') view.warn(`Warning: ${message}`);
   });
   const startMs = systemClock.monotonicMs();
   const ending = await perform(scenario, stage, view, signal, systemClock).catch(async (error) => {

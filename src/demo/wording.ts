@@ -42,21 +42,23 @@ function verdict({ ending, promise, unfinished }: Outcome, paint: Paint): string
 export function summary(outcome: Outcome, paint: Paint): string[] {
   const { jobs, onTime, latency, lost, repeated, workerSeconds, neededWorkerSeconds } = outcome;
   const row = (name: string, figure: string, detail = ''): string =>
-    `  ${paint('dim', name.padEnd(12))} ${paint('bold', figure)}${detail && `  ${detail}`}`;
+    `  ${paint('dim', name.padEnd(12))} ${paint('bold', detail ? figure.padEnd(7) : figure)}${detail && ` ${detail}`}`;
   const fault = (count: number): string => paint(count === 0 ? 'green' : 'red', formatCount(count));
+  // Jobs that Ctrl-C left in the queue were not late.
+  const judged = outcome.ending === 'interrupted' ? jobs - outcome.unfinished : jobs;
   const slowest = latency ? `; the slowest took ${formatDuration(latency.slowest)}` : '';
   const need =
     neededWorkerSeconds > 0
-      ? `${(workerSeconds / neededWorkerSeconds).toFixed(2)}× the ${formatCount(neededWorkerSeconds)}s that the jobs need, `
+      ? `${(workerSeconds / neededWorkerSeconds).toFixed(2)}× the ${formatCount(neededWorkerSeconds)}s the jobs need, `
       : '';
   return [
     verdict(outcome, paint),
     row(
       'On time',
-      formatShare(outcome.attainment),
-      `${formatCount(onTime)} of ${formatCount(jobs)} jobs${slowest}`,
+      judged > 0 ? formatShare(onTime / judged) : '-',
+      `${formatCount(onTime)} of ${formatCount(judged)} jobs${slowest}`,
     ),
-    row('Worker time', `${formatCount(workerSeconds)}s`, `${need}start-up and drains included`),
+    row('Worker time', `${formatCount(workerSeconds)}s`, `${need}with start-up and drains`),
     row(
       'Workers',
       String(outcome.peakWorkers),
