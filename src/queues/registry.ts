@@ -1,7 +1,9 @@
 import { bullmqQueue } from './bullmq/definition.ts';
 import { celeryQueue } from './celery/definition.ts';
+import { graphileWorkerQueue } from './graphile-worker/definition.ts';
 import { httpQueue } from './http/definition.ts';
 import { kafkaQueue } from './kafka/definition.ts';
+import { pgBossQueue } from './pg-boss/definition.ts';
 import { postgresQueue } from './postgres/definition.ts';
 import { prometheusQueue } from './prometheus/definition.ts';
 import { redisListQueue } from './redis-list/definition.ts';
@@ -13,8 +15,10 @@ import { sqsQueue } from './sqs/definition.ts';
 export const queueTypes = [
   bullmqQueue,
   celeryQueue,
+  graphileWorkerQueue,
   httpQueue,
   kafkaQueue,
+  pgBossQueue,
   postgresQueue,
   prometheusQueue,
   redisListQueue,
