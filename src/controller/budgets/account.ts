@@ -39,6 +39,10 @@ export class BudgetAccount {
     this.#post();
   }
 
+  get isShared(): boolean {
+    return Object.keys(this.#fleet.uses).length > 0;
+  }
+
   reconfigure(fleet: FleetSpec, dependencies: Readonly<Record<string, DependencySpec>>): void {
     this.#fleet = fleet;
     this.#dependencies = dependencies;

@@ -11,6 +11,7 @@ type Dependencies = ControllerSpec['dependencies'];
 
 /** An allowance of new connections comes back every second, so a fleet that waits on one looks that often. */
 const STORM_INTERVAL_MS = 1000;
+const COUNT_FIRST_MS = 250;
 
 /** Runs one fleet on a loop of its own, and owns its adapters. */
 export class FleetLoop {
@@ -39,6 +40,11 @@ export class FleetLoop {
     const { adapters, recorder } = this.#environment;
     const { clock } = adapters;
     let dueMs = clock.monotonicMs() + firstLookInMs;
+    if (this.#account.isShared) {
+      // Fleets that share a budget are all counted first, or the first to look would find no room.
+      void this.#countHoldings();
+      dueMs += COUNT_FIRST_MS;
+    }
     for (;;) {
       await sleep(clock, dueMs - clock.monotonicMs(), this.#nap.signal);
       if (this.#isStopped) return;
@@ -76,6 +82,13 @@ export class FleetLoop {
     this.#environment.recorder.flush();
     await Promise.all([this.#closePlatform(leaveWorkers), ...this.#queues.map((queue) => queue.close())]);
     this.#account.close();
+  }
+
+  async #countHoldings(): Promise<void> {
+    // A failure is reported by the look that follows.
+    const seen = await this.#platform.observe().catch(() => undefined);
+    if (!seen || this.fleet.hasLooked || this.#isStopped) return;
+    this.#account.hold(seen.ready + seen.starting + seen.draining + (seen.surge ?? 0));
   }
 
   async #look(): Promise<void> {
