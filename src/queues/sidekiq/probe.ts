@@ -71,7 +71,7 @@ class SidekiqReader implements RedisReader {
     const waiting = Math.max(length + timed.reduce((sum, { due }) => sum + due, 0), mayBeStranded ? 1 : 0);
     const [enqueuedMs, running] = await Promise.all([
       length === 0 ? nowMs : this.#readOldestMs(client),
-      this.#running.count(client, heartbeats, waiting),
+      this.#running.count(client, heartbeats, { waiting, listed: length }),
     ]);
     const readyMs = earliest([nowMs, enqueuedMs, ...timed.map(({ firstDueMs }) => firstDueMs)]);
     const nextDueMs = earliest(timed.map((set) => set.nextDueMs));

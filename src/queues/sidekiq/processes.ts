@@ -10,6 +10,7 @@ export interface Heartbeat {
   /** Only ever compared with itself, so the process's clock does not matter. */
   beat: string;
   busy: number;
+  threads: number;
   quiet: boolean;
   queues: unknown[];
 }
@@ -25,13 +26,15 @@ export async function readHeartbeats(client: RedisClient, keyPrefix: string): Pr
         'busy',
         'quiet',
       );
-      const queues = info && valueAt(parsePayload(info), 'queues');
+      const details = info && parsePayload(info);
+      const queues = valueAt(details, 'queues');
       if (!beat || !Array.isArray(queues)) return [];
       return [
         {
           identity,
           beat: String(beat),
           busy: Number(String(busy)) || 0,
+          threads: Number(valueAt(details, 'concurrency')) || 0,
           quiet: String(quiet) === 'true',
           queues,
         },
@@ -64,7 +67,7 @@ export class RunningJobs {
   async count(
     client: RedisClient,
     heartbeats: readonly Heartbeat[],
-    waiting: number,
+    { waiting, listed }: { waiting: number; listed: number },
   ): Promise<{ inFlight: number; approximate: boolean }> {
     const serving = heartbeats.filter(({ queues }) => queues.includes(this.#queueName));
     this.#counted = new Map(
@@ -77,7 +80,11 @@ export class RunningJobs {
         }),
       ),
     );
-    const reported = [...this.#counted.values()].reduce((sum, { running }) => sum + running, 0);
+    const reported = serving.reduce((sum, { identity, threads, quiet, queues }) => {
+      // An idle thread would have taken a listed job at once, whatever the last heartbeat says.
+      const isFull = listed > 0 && !quiet && queues.length === 1;
+      return sum + Math.max(isFull ? threads : 0, this.#counted.get(identity)?.running ?? 0);
+    }, 0);
 
     if (this.#hadWaiting)
       this.#beatsBeforeEmpty = new Map(serving.map(({ identity, beat }) => [identity, beat]));

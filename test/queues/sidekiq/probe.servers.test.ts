@@ -85,6 +85,14 @@ describe('scheduled jobs and retries', () => {
 });
 
 describe('running jobs', () => {
+  it('knows that every thread is busy while jobs are listed, before a heartbeat says so', async () => {
+    harness.startWorker(['-c', '3'], { BEAT_SECONDS: '3600' });
+    await expect.poll(() => harness.admin.scard('processes')).toBe(1);
+    await harness.addGated({ count: 5 });
+    await harness.waitFor('start', 3);
+    expect(await read(await openProbe(sidekiqQueue, settings()))).toMatchObject({ waiting: 2, inFlight: 3 });
+  });
+
   it('is not idle between the last job being taken and the next heartbeat', async () => {
     const probe = await openProbe(sidekiqQueue, settings());
     const worker = harness.startWorker(['-c', '1'], { BEAT_SECONDS: '3600' });
