@@ -1,0 +1,28 @@
+import type { Check, Result } from '../check.ts';
+import { celeryWorkers, type Dump, runDump, sidekiqWorkers } from '../live-dump.ts';
+
+const COMMON = { jobSeconds: 0.5, promiseSeconds: 60, wholeCycle: true };
+
+// Each dump is over twice what one worker can do within the promise. Celery has no counters, so it is told the job time.
+const CASES = [
+  {
+    name: 'Celery',
+    workers: celeryWorkers,
+    dump: { ...COMMON, jobs: 1200, fleet: { max: 8, jobTime: '500ms' } },
+  },
+  { name: 'Sidekiq', workers: sidekiqWorkers, dump: { ...COMMON, jobs: 3000, fleet: { max: 8 } } },
+] satisfies Array<{ name: string; workers: unknown; dump: Dump }>;
+
+export const check: Check = {
+  about:
+    "unchanged Celery and Sidekiq workers go from zero through a dump and back (--log shows the controller's log)",
+  long: true,
+  async run(args) {
+    const results: Result[] = [];
+    for (const { name, workers, dump } of CASES) {
+      const own = await runDump(workers(), dump, args.includes('--log') ? console.log : undefined);
+      results.push(...own.map((result) => ({ ...result, text: `${name}: ${result.text}` })));
+    }
+    return results;
+  },
+};
