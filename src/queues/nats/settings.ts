@@ -1,0 +1,31 @@
+import { z } from 'zod';
+import { text, url } from '../../settings/scalars.ts';
+import { tlsSettings } from '../../settings/tls.ts';
+
+// Names become parts of subjects and of folder names on the server.
+const name = text.refine(
+  (value) => /^[^\s.*>/\\\p{Cc}]{1,110}$/u.test(value),
+  'must be at most 110 characters, with no space, dot, *, > or slash. Give the name, not a subject',
+);
+const subject = text.refine(
+  (value) => /^[^\s.*>\p{Cc}]+(\.[^\s.*>\p{Cc}]+)*$/u.test(value),
+  'must be a subject with no space or wildcard, such as orders.new',
+);
+
+export const natsSettings = z.strictObject({
+  type: z.literal('nats').describe('A durable consumer of a NATS JetStream stream.'),
+  url: url(['nats:', 'tls:'], 'nats://user:password@host:4222').describe(
+    'A server, with a user and password or a token. tls:// refuses a server without TLS.',
+  ),
+  name: name.describe("The stream's name."),
+  consumer: name.default('tidewright').describe('The durable consumer that the workers share.'),
+  subject: subject
+    .optional()
+    .describe('Where `enqueue` publishes, and what a stream or consumer that is created takes.'),
+  credentials: text.optional().describe('A .creds file, with a user JWT and its seed.'),
+  tls: tlsSettings.optional().describe('A private CA or a client certificate.'),
+  domain: name.optional().describe('The JetStream domain, when it is reached through a leaf node.'),
+  inboxPrefix: subject.optional().describe('The prefix of reply subjects, if this user may not use _INBOX.'),
+});
+
+export type NatsSettings = z.output<typeof natsSettings>;

@@ -1,0 +1,52 @@
+import type { RabbitmqSettings } from './settings.ts';
+
+const SHORTEST_TIER_MS = 125;
+// A quorum queue drops a message after 20 returns by default, and each look at a dead letter is one.
+const NO_DELIVERY_LIMIT = 2 ** 31 - 1;
+
+/** A durable queue, and the arguments to create it with if it is missing. */
+export interface QueueSpec {
+  name: string;
+  arguments: Record<string, unknown>;
+}
+
+const quorum = (name: string, more: Record<string, unknown>): QueueSpec => ({
+  name,
+  arguments: { 'x-queue-type': 'quorum', ...more },
+});
+
+/** It has no other arguments, since they would make a plain declaration by another program fail. */
+export function workQueue({ name, queueType }: RabbitmqSettings): QueueSpec {
+  return { name, arguments: queueType ? { 'x-queue-type': queueType } : {} };
+}
+
+export function deadQueue({ name, deadLetterQueue }: RabbitmqSettings): QueueSpec {
+  return quorum(deadLetterQueue ?? `${name}.dead`, { 'x-delivery-limit': NO_DELIVERY_LIMIT });
+}
+
+export const retryPrefix = ({ name }: RabbitmqSettings): string => `${name}.retry.`;
+
+/**
+ * The broker moves a message from here back to the work queue when it expires, with no worker running.
+ * Messages expire only at the head, so each queue takes delays within a factor of two.
+ * Only a quorum queue keeps an expired message until its target has confirmed it.
+ */
+export function retryQueue(settings: RabbitmqSettings, delayMs: number): QueueSpec {
+  const tierMs = SHORTEST_TIER_MS * 2 ** Math.max(0, Math.ceil(Math.log2(delayMs / SHORTEST_TIER_MS)));
+  return quorum(`${retryPrefix(settings)}${tierMs}ms`, {
+    'x-dead-letter-exchange': '',
+    'x-dead-letter-routing-key': settings.name,
+    'x-dead-letter-strategy': 'at-least-once',
+    'x-overflow': 'reject-publish',
+  });
+}
+
+/** Under `order: 'single'`, only this queue's active consumer may take work. */
+export function turnQueue({ name }: RabbitmqSettings): QueueSpec {
+  return quorum(`${name}.turn`, { 'x-single-active-consumer': true, 'x-max-length': 1 });
+}
+
+/** Under `order: 'single'`, this holds the attempts of the message at the head. */
+export function attemptsQueue({ name }: RabbitmqSettings): QueueSpec {
+  return quorum(`${name}.attempts`, { 'x-delivery-limit': NO_DELIVERY_LIMIT });
+}
