@@ -3,9 +3,11 @@ import { celeryQueue } from './celery/definition.ts';
 import { graphileWorkerQueue } from './graphile-worker/definition.ts';
 import { httpQueue } from './http/definition.ts';
 import { kafkaQueue } from './kafka/definition.ts';
+import { natsQueue } from './nats/definition.ts';
 import { pgBossQueue } from './pg-boss/definition.ts';
 import { postgresQueue } from './postgres/definition.ts';
 import { prometheusQueue } from './prometheus/definition.ts';
+import { rabbitmqQueue } from './rabbitmq/definition.ts';
 import { redisListQueue } from './redis-list/definition.ts';
 import { redisStreamQueue } from './redis-stream/definition.ts';
 import { sidekiqQueue } from './sidekiq/definition.ts';
@@ -18,9 +20,11 @@ export const queueTypes = [
   graphileWorkerQueue,
   httpQueue,
   kafkaQueue,
+  natsQueue,
   pgBossQueue,
   postgresQueue,
   prometheusQueue,
+  rabbitmqQueue,
   redisListQueue,
   redisStreamQueue,
   sidekiqQueue,
