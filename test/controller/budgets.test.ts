@@ -127,12 +127,18 @@ describe('a dependency budget', () => {
     expect(second.workers.length).toBeGreaterThanOrEqual(8);
   });
 
-  it('keeps calls under a rate, from the measured job time', async () => {
-    const { world, first } = setUp({ ratePerSecond: 21 }, { name: 'api', uses: { db: { perJob: 3 } } });
+  it.each([2, undefined])('keeps calls under a rate, with jobTime %s', async (jobTime) => {
+    const policy = { finishWithin: 60, concurrency: 2, startup: 5, max: 30, governor: false, jobTime };
+    const { world, first } = setUp(
+      { ratePerSecond: 23 },
+      { name: 'api', policy, uses: { db: { perJob: 3 } } },
+    );
     first.add(20_000);
-    await world.run(300);
-    expect(first.workers.length).toBeGreaterThanOrEqual(6);
-    expect((first.completed * 3) / 300).toBeLessThanOrEqual(21);
+    const sizes: number[] = [];
+    await world.run(300, () => sizes.push(first.workers.length));
+    // Each worker makes three calls a second.
+    expect(Math.max(...sizes)).toBe(7);
+    expect(sizes.at(-1)).toBe(7);
   });
 
   it('opens no more connections in a second than newConnections allows', async () => {

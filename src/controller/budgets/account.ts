@@ -1,3 +1,4 @@
+import type { Look } from '../../journal/records.ts';
 import type { Decision } from '../../policy/decision.ts';
 import type { FleetSize, Limit } from '../../policy/observation.ts';
 import type { Reading } from '../../policy/reading.ts';
@@ -5,6 +6,7 @@ import type { DependencySpec, FleetSpec } from '../spec.ts';
 import type { Claim } from './allocate.ts';
 import { slotsPerWorker, workerCosts } from './costs.ts';
 import type { Ledger } from './ledger.ts';
+import { Pace } from './pace.ts';
 
 /** The workers that have, or would have, work to do. The rest of a claim is spare, and is given up first. */
 function neededWorkers(
@@ -27,7 +29,7 @@ export class BudgetAccount {
   #fleet: FleetSpec;
   #dependencies: Readonly<Record<string, DependencySpec>>;
   #held: number;
-  #jobTime: number | undefined;
+  readonly #pace = new Pace();
   #claim: Omit<Claim, 'costs'> | undefined;
 
   /** Until it has been observed, a fleet may hold as much as its `max`. */
@@ -62,7 +64,6 @@ export class BudgetAccount {
   /** Posts what the fleet asks for, and reserves the workers that it is about to start. */
   claim(decision: Decision, queue: Reading | undefined, surge: number, starts: number): void {
     const { name, priority, policy } = this.#fleet;
-    this.#jobTime = decision.estimates.jobTime;
     this.#claim = {
       fleet: name,
       priority,
@@ -77,6 +78,10 @@ export class BudgetAccount {
     this.#held += starts;
   }
 
+  learn(look: Look): void {
+    this.#pace.learn(look);
+  }
+
   /** The fleet is going: it asks for nothing, and still holds its workers until `close`. */
   withdraw(): void {
     this.#claim = undefined;
@@ -87,8 +92,17 @@ export class BudgetAccount {
     this.#ledger.close(this);
   }
 
+  #guessedPace(): number | undefined {
+    const { queues = {}, jobTime } = this.#fleet.policy;
+    const shortest = Math.min(
+      jobTime ?? Infinity,
+      ...Object.values(queues).map((queue) => queue.jobTime ?? Infinity),
+    );
+    return Number.isFinite(shortest) ? slotsPerWorker(this.#fleet) / shortest : undefined;
+  }
+
   #post(): void {
-    const costs = workerCosts(this.#fleet, this.#dependencies, this.#jobTime);
+    const costs = workerCosts(this.#fleet, this.#dependencies, this.#pace.perSecond ?? this.#guessedPace());
     const claim = this.#claim && { ...this.#claim, costs };
     this.#ledger.post(this, this.#fleet.name, { held: this.#held, costs, claim });
   }

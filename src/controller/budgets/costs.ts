@@ -29,19 +29,18 @@ export function slotsPerWorker({ policy }: FleetSpec): number {
   return own + (sharesSlots ? (policy.concurrency ?? 1) : 0);
 }
 
-/** What one busy worker takes of each resource. */
+/** What one busy worker takes of each resource. `jobsPerSecond` is that worker's pace, if it is known. */
 export function workerCosts(
   fleet: FleetSpec,
   dependencies: Readonly<Record<string, DependencySpec>>,
-  jobTimeSeconds: number | undefined,
+  jobsPerSecond: number | undefined,
 ): Map<string, number> {
   const slots = slotsPerWorker(fleet);
-  const jobTime = jobTimeSeconds ?? fleet.policy.jobTime;
   const costs = new Map<string, number>();
   for (const [name, usage] of Object.entries(fleet.uses)) {
     const spec = dependencies[name] ?? {};
     const connections = connectionsPerWorker(usage, spec, slots);
-    const calls = callsPerWorker(usage, spec, jobTime ? slots / jobTime : undefined);
+    const calls = callsPerWorker(usage, spec, jobsPerSecond);
     if (connections > 0) costs.set(connectionsOf(name), connections);
     if (calls > 0) costs.set(rateOf(name), calls);
   }

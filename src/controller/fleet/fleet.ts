@@ -139,7 +139,7 @@ export class Fleet {
 
     this.#saveFleet();
     if (adapters.clock.monotonicMs() - this.#policySavedAtMs >= SAVE_POLICY_EVERY_MS) this.savePolicy();
-    this.#history.record({ ...recorded, size, limits, decision }, this.#finishWithin());
+    this.#account.learn(this.#history.record({ ...recorded, size, limits, decision }, this.#finishWithin()));
     this.#conditions.update([
       ...unreadableQueues(sights),
       ...platformProblems(seen),

@@ -26,7 +26,7 @@ export class History {
   }
 
   /** Call before acting, so that no change of size is ever without its reason. */
-  record(seen: Omit<Look, 'atMs' | 'fleet' | 'activity'>, finishWithin: number | undefined): void {
+  record(seen: Omit<Look, 'atMs' | 'fleet' | 'activity'>, finishWithin: number | undefined): Look {
     const { adapters, recorder, dryRun } = this.#environment;
     const { decision, size, queue } = seen;
     const tally = this.#roster.takeTally();
@@ -59,6 +59,7 @@ export class History {
     if (isChange) recorder.flush();
     this.#moment = moment;
     this.last = look;
+    return look;
   }
 
   /** The platform took the last change, so the same change again would be news. */
