@@ -6,7 +6,7 @@ export function wholeNumber(least: number, most = 1_000_000): z.ZodType<number, 
   const error = `must be a whole number from ${least} to ${most}`;
   return z
     .union([z.number(), z.string()], { error })
-    .transform((written) => (/^-?\d+$/.test(String(written).trim()) ? Number(written) : Number.NaN))
+    .transform((written) => (/^-?\d+(\.0)?$/.test(String(written).trim()) ? Number(written) : Number.NaN))
     .refine((value) => value >= least && value <= most, error);
 }
 

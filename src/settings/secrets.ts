@@ -5,10 +5,10 @@ const SECRET_PARAMETER =
 
 /** Hides credentials in URLs, and each of `secrets` wherever it stands. */
 export function redact(text: string, secrets: readonly string[] = []): string {
-  const withoutSecrets = secrets.reduce(
-    (rest, secret) => (secret ? rest.replaceAll(secret, HIDDEN) : rest),
-    text,
-  );
+  // Longest first, or a secret that holds another would be left half shown.
+  const withoutSecrets = secrets
+    .toSorted((a, b) => b.length - a.length)
+    .reduce((rest, secret) => (secret ? rest.replaceAll(secret, HIDDEN) : rest), text);
   return withoutSecrets.replace(URL_USER_INFO, `$1${HIDDEN}@`).replace(SECRET_PARAMETER, `$1${HIDDEN}`);
 }
 
