@@ -32,11 +32,9 @@ function* secretsIn(value: unknown, name: string, depth: number): Generator<stri
   }
 }
 
-/** Tokens and passwords in settings and their URLs. Longest first, so that none is left half hidden. */
+/** Tokens and passwords in settings and their URLs. */
 export function findSecrets(settings: unknown): string[] {
-  return [...new Set(secretsIn(settings, '', 0))]
-    .filter((secret) => secret.length >= LENGTH_MIN)
-    .sort((a, b) => b.length - a.length);
+  return [...new Set(secretsIn(settings, '', 0))].filter((secret) => secret.length >= LENGTH_MIN);
 }
 
 /** Whether an address holds anything that should not be written down, however short. */
