@@ -5,7 +5,7 @@ import { pairs } from './entry.ts';
 export interface StreamInfo {
   length: number;
   'last-generated-id': string;
-  'first-entry': [id: string] | null;
+  'first-entry': [id: string, fields: string[]] | null;
   'entries-added'?: number;
 }
 
@@ -25,6 +25,8 @@ export interface Backlog {
 
 const CHECK_UP_TO = 100;
 const COUNT_UP_TO = 1000;
+/** Entries can only be counted by fetching them, so large ones are counted less far. */
+const SAMPLE_BYTES = 500_000;
 
 export const toInfo = <Info>(flat: unknown[]): Info => Object.fromEntries(pairs(flat)) as Info;
 
@@ -52,7 +54,11 @@ export class BacklogCounter {
     const { length, 'last-generated-id': lastId } = stream;
     const { lag = null, 'last-delivered-id': deliveredId } = group;
     const oldestId = stream['first-entry']?.[0];
-    const limit = lag === null ? COUNT_UP_TO : CHECK_UP_TO;
+    const entryBytes = stream['first-entry']?.[1].reduce((total, part) => total + part.length, 1) ?? 1;
+    const limit = Math.min(
+      lag === null ? COUNT_UP_TO : CHECK_UP_TO,
+      Math.ceil(SAMPLE_BYTES / entryBytes) + 1,
+    );
     const unread =
       !oldestId || deliveredId === lastId
         ? []
