@@ -7,9 +7,18 @@ import { startWorker } from './worker/start-worker.ts';
 import type { Worker } from './worker/worker.ts';
 
 export type { JobSample, Report, ReportReply } from './contracts/report.ts';
+export * from './once/index.ts';
 export type { WorkerEvent } from './worker/events.ts';
 export { type Job, JobInterrupted, NeverRetry, RetryAfter } from './worker/job.ts';
+export { type BullmqWorker, reportBullmq } from './worker/reporting/bullmq.ts';
 export type { ReportSettings, ReportTransport } from './worker/reporting/settings.ts';
+export {
+  createReporter,
+  type JobReporter,
+  type ReporterOptions,
+  type Reporting,
+  type ReportingOptions,
+} from './worker/reporting/wrapper.ts';
 export type { DrainResult, WorkerHealth } from './worker/worker.ts';
 export type { EnqueueOptions, JobProducer, NewJob, Worker };
 

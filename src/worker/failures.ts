@@ -29,7 +29,7 @@ function wishOf(thrown: unknown): 'never' | number | undefined {
 }
 
 function backoffMs({ plan, breaker, random }: FailureParts, attempt: number, nowMs: number): number {
-  const fullMs = Math.min(plan.backoffMaxMs, plan.backoffFirstMs * 2 ** Math.min(40, attempt - 1));
+  const fullMs = Math.min(plan.backoffMaxMs, plan.backoffFirstMs * 3 ** Math.min(40, attempt - 1));
   const jitter = random();
   const floorMs = breaker.retryFloorMs(plan.maxAttempts - attempt, nowMs);
   return Math.round(Math.max(fullMs * (1 - jitter / 2), floorMs * (1 + jitter / 10)));
@@ -49,7 +49,7 @@ export function settleFailure(parts: FailureParts, job: HeldJob, thrown: unknown
   const failure = { error: describeError(thrown).slice(0, ERROR_LENGTH_MAX), attempts: attempt };
   const wish = wishOf(thrown);
   // A job that is known to be bad says nothing about the dependency.
-  if (plan.breaker && wish !== 'never') breaker.failed(attempt, nowMs);
+  if (plan.breaker && wish !== 'never') breaker.failed(job.delivery, nowMs);
   if (wish === 'never' || attempt >= plan.maxAttempts) {
     deadLetter(parts, job, failure, thrown);
     return;

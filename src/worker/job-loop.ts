@@ -51,7 +51,7 @@ export class JobLoop {
     const { consumer, plan, clock, emit, random, onTurn } = parts;
     this.#parts = parts;
     this.#lanes = plan.order === 'key' ? new KeyLanes() : undefined;
-    this.breaker = new Breaker(emit);
+    this.breaker = new Breaker(clock, emit);
     this.settlements = new Settlements({
       consumer,
       clock,
@@ -182,7 +182,7 @@ export class JobLoop {
       if (tally) tally.failed++;
       settleFailure(this.#failureParts, job, failure.thrown, nowMs);
     } else {
-      this.breaker.succeeded();
+      this.breaker.succeeded(nowMs);
       this.settlements.complete(job);
     }
   }

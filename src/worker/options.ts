@@ -21,7 +21,7 @@ export interface WorkerOptions<Body = unknown> {
   concurrency?: number;
   /** Default 5. */
   maxAttempts?: number;
-  /** The delay before a retry doubles from `first` (1s) up to `max` (5m), less up to half for jitter. */
+  /** The delay before a retry triples from `first` (1s) up to `max` (5m), less up to half for jitter. */
   backoff?: { first?: string; max?: string };
   /** How long one attempt may run. Default 30m. */
   timeout?: string;
@@ -42,7 +42,7 @@ export interface WorkerOptions<Body = unknown> {
 }
 
 const toMs = (seconds: number): number => seconds * 1000;
-const aFunction = z.custom((value) => typeof value === 'function', 'must be a function');
+export const aFunction = z.custom((value) => typeof value === 'function', 'must be a function');
 
 const workerSettings = z
   .strictObject({
