@@ -1,4 +1,7 @@
+import { once } from 'node:events';
+import { createServer, request } from 'node:http';
 import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { installConda } from './install.ts';
 import { freePort, LOOPBACK, type ServerProcess, serverDir, startServer } from './server-process.ts';
 
@@ -39,4 +42,45 @@ export async function startMoto(): Promise<MotoServer> {
     isReady: async () => (await fetch(`${endpoint}/moto-api/`)).ok,
   });
   return { ...server, endpoint, port, region: REGION, env };
+}
+
+/** Stands before moto, to watch calls, to hold or refuse them, and to go down without losing moto's state. */
+export interface MotoGateway {
+  endpoint: string;
+  /** The action and body of each call so far. */
+  calls: Array<{ action: string; body: string }>;
+  /** Runs before each call is passed on. Giving an error code refuses the call with it. */
+  intercept?(action: string): string | undefined | Promise<string | undefined>;
+  start(): Promise<void>;
+  stop(): Promise<void>;
+}
+
+export async function startMotoGateway(moto: Pick<MotoServer, 'port'>): Promise<MotoGateway> {
+  const port = await freePort();
+  const server = createServer(async (incoming, outgoing) => {
+    const { method, url: path = '', headers } = incoming;
+    const body = await buffer(incoming).catch(() => undefined);
+    if (!body) return;
+    const action = String(headers['x-amz-target'] ?? path).replace(/.*[./]/, '');
+    gateway.calls.push({ action, body: body.toString() });
+    const code = await gateway.intercept?.(action);
+    if (code) return void outgoing.writeHead(400).end(JSON.stringify({ __type: code, message: 'refused' }));
+    request({ host: LOOPBACK, port: moto.port, method, path, headers }, (reply) =>
+      reply.pipe(outgoing.writeHead(reply.statusCode ?? 502, reply.headers)),
+    )
+      .on('error', () => outgoing.destroy())
+      .end(body);
+  });
+  const gateway: MotoGateway = {
+    endpoint: `http://${LOOPBACK}:${port}`,
+    calls: [],
+    start: async () => void (await once(server.listen(port, LOOPBACK), 'listening')),
+    async stop() {
+      const closed = new Promise((resolve) => server.close(resolve));
+      server.closeAllConnections();
+      await closed;
+    },
+  };
+  await gateway.start();
+  return gateway;
 }
