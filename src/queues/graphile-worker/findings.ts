@@ -1,4 +1,4 @@
-import { closest } from 'fastest-levenshtein';
+import { closest, distance } from 'fastest-levenshtein';
 import type { Finding } from '../../contracts/finding.ts';
 import type { Reading } from '../../contracts/probe.ts';
 import { formatDuration } from '../../time/format-duration.ts';
@@ -9,12 +9,12 @@ export function findingsFor(task: string | null, reading: Reading, tasks: readon
   const findings: Finding[] = [];
   const { waiting, inFlight, abandoned, delayed, deadLetters, maxParallel } = reading;
   if (task !== null && ![waiting, inFlight, abandoned, delayed, deadLetters].some(Boolean)) {
-    const others = tasks.map((row) => row.task);
+    const nearest = closest(task, ['', ...tasks.map((row) => row.task)]);
+    const isNear = nearest !== '' && distance(task, nearest) <= Math.max(2, task.length / 3);
     findings.push({
       code: 'no-trace-of-queue',
       message: `There is no job for the task "${task}" now. A mistyped name would always read as empty.`,
-      fix:
-        others.length > 0 ? `Did you mean "${closest(task, others)}"?` : 'Check name against your task list.',
+      fix: isNear ? `Did you mean "${nearest}"?` : 'Check name against your task list.',
     });
   }
   if (task !== null) {

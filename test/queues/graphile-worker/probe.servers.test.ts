@@ -130,6 +130,8 @@ it("reads one task alone, without the other tasks' counters, and finds its near 
     { code: 'no-trace-of-queue', fix: 'Did you mean "send_email"?' },
     { code: 'no-counters-per-task' },
   ]);
+  const idle = await openProbe(graphileWorkerQueue, { ...settings, name: 'nightly_report' });
+  expect((await findings(idle))?.[0]?.fix).toBe('Check name against your task list.');
   const found = await graphileWorkerQueue.discovery.find(settings.url, createAdapterContext(), never);
   expect(found).toEqual(
     Object.entries({ '*': 5, resize: 3, send_email: 2 }).map(([name, waiting]) => ({
