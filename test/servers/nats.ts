@@ -18,7 +18,7 @@ export async function startNats(config = ''): Promise<NatsServer> {
     command: '/usr/sbin/nats-server',
     args: ['-c', 'nats.conf', '-js', '-sd', dir],
     dir,
-    // On SIGTERM it would exit without writing its consumers' state.
+    // An orderly shutdown, which writes out the consumers' state.
     stopSignal: 'SIGINT',
     isReady: (log) => log.includes('Server is ready'),
   });

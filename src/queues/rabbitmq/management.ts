@@ -89,7 +89,7 @@ export class Management {
     throw new Error(`${serverAddress(url)} did not answer as RabbitMQ's management API does. Check the URL`);
   }
 
-  /** Asks the queue itself, so the counts are exact and current. It has no counters. */
+  /** Skips the statistics: a classic queue's counts are current, and a quorum queue's as of its last tick. */
   live(name: string, signal: AbortSignal): Promise<QueueInfo> {
     const query = 'disable_stats=true&enable_queue_totals=true';
     return this.get(`queues/${this.vhost}/${encodeURIComponent(name)}?${query}`, queueInfo, signal);
