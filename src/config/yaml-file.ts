@@ -1,7 +1,7 @@
 import { closeSync, openSync, readSync } from 'node:fs';
-import { type Document, type ErrorCode, isMap, isNode, LineCounter, parseAllDocuments } from 'yaml';
+import { type Document, type ErrorCode, isMap, isNode, Lexer, LineCounter, parseAllDocuments } from 'yaml';
 import { ConfigError, type Fault, type KeyPath } from './problems.ts';
-import { TooLargeError, YamlValues } from './yaml-values.ts';
+import { TooLargeError, VALUES_MAX, YamlValues } from './yaml-values.ts';
 
 const FILE_BYTES_MAX = 5 * 1024 * 1024;
 
@@ -71,16 +71,22 @@ const SYNTAX_FIXES: Partial<Record<ErrorCode, string>> = {
   RESOURCE_EXHAUSTION: 'it is nested too deeply. Check that it is the right file',
 };
 
+const PASTE_FAULTS: ReadonlyArray<readonly [RegExp, string]> = [
+  [
+    /^ *(?:-|(?:- )?\w+:)?[\u00a0\u2000-\u200b\u3000]/gm,
+    'it has a special space, as text copied from a web page can. Use plain spaces',
+  ],
+  [/^```/gm, 'it is a Markdown code fence. Remove the line'],
+];
+
 function checkSyntax(file: string, text: string, documents: Document[], lineCounter: LineCounter): void {
   const errors = documents.flatMap(({ errors, warnings }) => [
     ...errors,
     ...warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED'),
   ]);
   const fixes = new Map<number, string>();
-  for (const { index } of text.matchAll(/^ *[\u00a0\u2000-\u200b\u3000]/gm)) {
-    const fix =
-      'it is indented with a special space, as text copied from a web page can be. Use plain spaces';
-    fixes.set(lineCounter.linePos(index).line, fix);
+  for (const [pattern, fix] of PASTE_FAULTS) {
+    for (const { index } of text.matchAll(pattern)) fixes.set(lineCounter.linePos(index).line, fix);
   }
   // A tab throws the parser off for the lines that follow, so those errors would only mislead.
   const tabs = errors.filter(({ code }) => code === 'TAB_AS_INDENT');
@@ -97,9 +103,20 @@ function checkSyntax(file: string, text: string, documents: Document[], lineCoun
   );
 }
 
+/** Counting marks is much cheaper than a parse, which takes many seconds on megabytes of tiny values. */
+function checkSize(file: string, text: string): void {
+  let marks = 0;
+  for (const token of new Lexer().lex(text)) {
+    if (token.length === 1 && ',-[{:'.includes(token) && ++marks > 2 * VALUES_MAX) {
+      throw fileError(file, `holds over ${VALUES_MAX} values. Check that it is the right file`);
+    }
+  }
+}
+
 /** The documents in a file that hold anything. Throws a `ConfigError` if they cannot be read at all. */
 export function parseYaml(file: string, written: string): YamlDocument[] {
   const text = maskVariables(written.replace(/\r\n?/g, '\n'));
+  checkSize(file, text);
   const lineCounter = new LineCounter();
   const documents = parseAllDocuments(text, {
     lineCounter,

@@ -11,7 +11,7 @@ import {
 import type { Fault, KeyPath } from './problems.ts';
 import { isSettings, type Settings } from './section-reader.ts';
 
-const VALUES_MAX = 100_000;
+export const VALUES_MAX = 100_000;
 const CHARACTERS_MAX = 10_000_000;
 const DEPTH_MAX = 32;
 const CURLY_QUOTED = /^(?:[“„”]([^“„”]*)[“”]|[‘’]([^‘’]*)[‘’])$/;

@@ -148,6 +148,8 @@ describe('a file as people save it', () => {
   test.each<[string, string, RegExp]>([
     ['a tab', SMALLEST.replace('    max', '\tmax'), /^6 : .*tab. Use spaces$/],
     ['a pasted space', SMALLEST.replace('    max', '\u00a0\u00a0\u00a0\u00a0max'), /^6 : .*plain spaces$/],
+    ['a pasted space after a key', SMALLEST.replace('max: ', 'max:\u00a0'), /^6 : .*plain spaces$/],
+    ['a code fence', `\`\`\`yaml\n${SMALLEST}\`\`\`\n`, /^1 : .*code fence.*\n8 : .*code fence/],
     ['a repeated key', `${SMALLEST}    max: 30\n`, /^7 fleets.orders.max: is set twice, here and on line 6/],
     [
       'half a curly quote',
@@ -257,6 +259,10 @@ server: { listen: "10.0.0.1:80" }
     expect(() => loadConfiguration(saved(Buffer.from(`\ufeff${SMALLEST}`, 'utf16le')), ENV)).toThrow(
       /Save it as UTF-8/,
     );
+  });
+
+  test('is refused before it is parsed when it holds too many values', () => {
+    expect(messageOf(`fleets: [${'1,'.repeat(2_000_000)}`)).toMatch(/over 100000 values. Check/);
   });
 
   test('is refused when its aliases multiply or contain themselves', () => {
