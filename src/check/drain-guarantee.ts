@@ -3,30 +3,30 @@ import { formatDuration } from '../time/format-duration.ts';
 import type { FleetFacts } from './warnings.ts';
 
 export interface DrainGuarantee {
-  /** `reported` once the journal shows that the workers report. */
+  /** `reported` once the journal shows that the workers report, where the platform lets us choose who goes. */
   guarantee: 'stop-signal' | 'reported';
   victimChoice: TargetAbilities['victimChoice'];
   graceSeconds?: number;
   text: string;
 }
 
-const WHO_GOES: Record<TargetAbilities['victimChoice'], string> = {
+const WHO_GOES: Record<Exclude<TargetAbilities['victimChoice'], 'none'>, string> = {
   exact: 'Idle workers go first, and each is emptied before it is stopped',
   preference: 'Workers are emptied first and marked to go, though the platform may pick another',
   ordinal: 'The highest-numbered workers are emptied before they are stopped',
-  none: 'The platform picks who goes, so a busy worker may get the stop signal',
 };
 
 /** What happens to running jobs when the fleet shrinks. */
 export function drainGuarantee({ fleet, target, history }: FleetFacts): DrainGuarantee {
   const { victimChoice } = fleet.target.abilities;
   const graceSeconds = target.inspection?.graceSeconds;
-  if (history.workersReport) {
+  if (history.workersReport && victimChoice !== 'none') {
     const text = `workers report. ${WHO_GOES[victimChoice]}. A drain may take ${formatDuration(fleet.target.drainTimeoutSeconds)}.`;
     return { guarantee: 'reported', victimChoice, graceSeconds, text };
   }
   const grace =
     graceSeconds === undefined ? 'whatever grace its platform gives' : formatDuration(graceSeconds);
-  const text = `stop signal only, since no worker has been seen to report. A worker has ${grace} to finish its jobs, and its own code must wait for them.`;
+  const why = victimChoice === 'none' ? 'the platform picks who goes' : 'no worker has been seen to report';
+  const text = `stop signal only, since ${why}. A worker has ${grace} to finish its jobs, and its own code must wait for them.`;
   return { guarantee: 'stop-signal', victimChoice, graceSeconds, text };
 }

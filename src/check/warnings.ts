@@ -170,12 +170,15 @@ export function* drainWarnings({ fleet, queues, target, history }: FleetFacts): 
   const graceSeconds = target.inspection?.graceSeconds;
   // Where we send the kill ourselves, the grace is the drain timeout.
   if (graceSeconds === undefined || graceSeconds > job.value || graceSeconds === drainTimeoutSeconds) return;
+  const canChoose = fleet.target.abilities.victimChoice !== 'none';
+  const drainsFirst = canChoose && history.workersReport;
   const raise = `Raise the platform's grace period to ${roomFor(job)}`;
   yield {
     code: 'grace-shorter-than-jobs',
-    message: `A worker is killed ${formatDuration(graceSeconds)} after its stop signal, ${jobs}. ${history.workersReport ? 'Evictions and rollouts' : 'Scaling down'} will kill running jobs.`,
-    fix: history.workersReport
-      ? `${raise}.`
-      : `${raise}, or have the workers report, so that they empty first.`,
+    message: `A worker is killed ${formatDuration(graceSeconds)} after its stop signal, ${jobs}. ${drainsFirst ? 'Evictions and rollouts' : 'Scaling down'} will kill running jobs.`,
+    fix:
+      drainsFirst || !canChoose
+        ? `${raise}.`
+        : `${raise}, or have the workers report, so that they empty first.`,
   };
 }

@@ -22,6 +22,7 @@ interface Scene {
   counters?: QueueAbilities['counters'];
   inspection?: Inspection;
   graceSeconds?: number;
+  victimChoice?: 'none';
   health?: () => Promise<number>;
   /** A minute that the journal has recorded. */
   past?: Partial<Activity> & { jobTime: number };
@@ -72,7 +73,7 @@ async function check(scene: Scene) {
       },
     ],
     targets: [
-      { ...stub, abilities: { victimChoice: 'preference' }, open: openTarget },
+      { ...stub, abilities: { victimChoice: scene.victimChoice ?? 'preference' }, open: openTarget },
       ...builtInTypes.targets,
     ],
     gauges: [
@@ -172,6 +173,13 @@ test('says which drain guarantee the fleet has', async () => {
   });
   expect(orders?.drain).toMatchObject({ guarantee: 'reported', victimChoice: 'preference' });
   expect(codes).toEqual([]);
+});
+
+test('reports give no better drain where the platform picks who goes', async () => {
+  const past = { completed: 5, jobTime: 60, onTime: 5, exact: true };
+  const { orders } = await check({ past, victimChoice: 'none', graceSeconds: 30 });
+  expect(orders?.drain.guarantee).toBe('stop-signal');
+  expect(orders?.warnings).toMatchObject([{ message: expect.stringContaining('Scaling down will kill') }]);
 });
 
 const TWO_QUEUES = { queue: ['a', 'b'].map((name) => ({ type: 'stub', name })) };
