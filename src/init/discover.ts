@@ -29,8 +29,10 @@ export function typesFor(url: string, wanted: string | undefined, types: readonl
       `The URL must start with one of ${protocols.join(' ')} as in redis://localhost:6379 or sqlite:jobs.db`,
     );
   }
-  const chosen = matching.filter(({ type }) => wanted === undefined || type === wanted);
-  if (chosen.length === 0) {
+  const named = wanted ?? (/^https:\/\/sqs\.[\w-]+\.amazonaws\.com/.test(url) ? 'sqs' : undefined);
+  const chosen = matching.filter(({ type }) => named === undefined || type === named);
+  // An HTTP address could be any service, and one service's credentials must not be tried on another.
+  if (chosen.length === 0 || (chosen.length > 1 && /^https?:/.test(protocolOf(url)))) {
     throw new UsageError(
       `With this URL, --type must be one of ${matching.map(({ type }) => type).join(', ')}`,
     );

@@ -19,6 +19,10 @@ const oneLine = (text: string): string => text.replace(/[\p{Cc}\u2028\u2029]+/gu
 export function fileText({ settings, notCarried }: Plan, fileDir: string): string {
   const document = new Document(settings, { aliasDuplicateObjects: false });
   visit(document, {
+    Scalar(_key, scalar) {
+      // Left bare, curly quotes would be taken for a word processor's, and dropped.
+      if (/^[“„”‘’]/.test(String(scalar.value))) scalar.type = 'QUOTE_DOUBLE';
+    },
     Pair(_index, { key, value }) {
       const comment = isScalar(key) && COMMENTS.get(String(key.value));
       if (comment && isScalar(value)) value.comment = ` ${comment}`;

@@ -1,6 +1,5 @@
 import type { z } from 'zod';
 import { UsageError } from '../cli/command.ts';
-import { findSecrets } from '../config/find-secrets.ts';
 import { share } from '../config/quantities.ts';
 import { NAME_PATTERN, WORKERS_MAX } from '../config/schema.ts';
 import type { Settings } from '../config/section-reader.ts';
@@ -24,8 +23,8 @@ interface Question {
 }
 
 const SECRET_ARGUMENT = /(password|passwd|secret|token|api[_-]?key)(=|\s+)["']?[^\s$"'-]/i;
-const holdsSecret = (command: string): boolean =>
-  SECRET_ARGUMENT.test(command) || findSecrets(command).some((secret) => !secret.startsWith('$'));
+const URL_PASSWORD = /:\/\/[^\s/:@]*:[^\s$]\S*@/;
+const holdsSecret = (command: string): boolean => SECRET_ARGUMENT.test(command) || URL_PASSWORD.test(command);
 
 const QUESTIONS = {
   finishWithin: {

@@ -189,6 +189,7 @@ const rabbitmq: Mapper = (values) => {
   if (metadata.isTrue('useRegex')) return { queues: [] };
   metadata.dropIf('protocol', 'auto', 'amqp', 'http');
   metadata.dropIf('mode', 'queuelength');
+  const countsMessages = [undefined, 'QueueLength'].includes(metadata.peek('mode'));
   let url = values.value('host', example) ?? values.unknownUrl(example);
   const vhost = metadata.text('vhostName');
   if (vhost !== undefined) {
@@ -198,9 +199,9 @@ const rabbitmq: Mapper = (values) => {
   }
   return {
     queues: [{ type: 'rabbitmq', url, name: values.value('queueName') }],
-    threshold: metadata.peek('mode')
-      ? undefined
-      : (metadata.number('value') ?? metadata.number('queueLength') ?? 20),
+    threshold: countsMessages
+      ? (metadata.number('value') ?? metadata.number('queueLength') ?? 20)
+      : undefined,
   };
 };
 
