@@ -15,11 +15,12 @@ const CASES = [
 
 export const check: Check = {
   about:
-    "unchanged Celery and Sidekiq workers go from zero through a dump and back (--log shows the controller's log)",
+    "unchanged Celery and Sidekiq workers go from zero through a dump and back (name celery or sidekiq for one alone; --log shows the controller's log)",
   long: true,
   async run(args) {
+    const chosen = CASES.filter(({ name }) => args.includes(name.toLowerCase()));
     const results: Result[] = [];
-    for (const { name, workers, dump } of CASES) {
+    for (const { name, workers, dump } of chosen.length > 0 ? chosen : CASES) {
       const own = await runDump(workers(), dump, args.includes('--log') ? console.log : undefined);
       results.push(...own.map((result) => ({ ...result, text: `${name}: ${result.text}` })));
     }

@@ -1,3 +1,4 @@
+import { isIP } from 'node:net';
 import { unescape as percentDecode } from 'node:querystring';
 import { Cluster, Redis, type RedisOptions } from 'ioredis';
 import { readTlsOptions } from '../settings/tls.ts';
@@ -63,7 +64,12 @@ export function createRedisClient(settings: RedisSettings, options: ClientOption
     });
   }
   const single = { ...common, db, retryStrategy: null, enableAutoPipelining: options.autoPipeline };
-  if (!settings.sentinel) return new Redis({ ...single, ...endpoint(url, REDIS_PORT) });
+  if (!settings.sentinel) {
+    const { host, port } = endpoint(url, REDIS_PORT);
+    // Node sends no server name unless told to, and hosted servers route by it.
+    const serverName = isIP(host) ? {} : { servername: host };
+    return new Redis({ ...single, host, port, tls: tls && { ...serverName, ...tls } });
+  }
   const { master, others = [], username, password } = settings.sentinel;
   const sentinels = [url, ...others.map((other) => new URL(`redis://${other}`))];
   return new Redis({

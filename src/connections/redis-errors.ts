@@ -18,12 +18,14 @@ const FIXES: ReadonlyArray<readonly [RegExp, string]> = [
   [/certificate/, "Set `tls.ca` to the certificate of the server's CA"],
   [/ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH/, 'Check the URL, and that the server is running'],
   [
-    /ECONNRESET|ETIMEDOUT|Connection is closed|wrong version number|Socket timeout/,
-    'Check the server and the network, and that the URL has rediss:// if and only if the server uses TLS',
+    /ECONNRESET|EPIPE|ETIMEDOUT|Connection is closed|wrong version number|Socket timeout/,
+    'Check the server and the network. A server that uses TLS needs rediss://, and may need `tls.cert`',
   ],
 ];
 
-/** A failure of the server or of the way to it. Unlike the library's errors, it holds no arguments. */
+const KEY_FIRST = /^(get|llen|lrange|h[a-z]+|z[a-z]+|s[a-z]*member|x(rev)?range|xlen|xadd)$/;
+
+/** A failure of the server or of the way to it. Unlike the library's errors, it holds no payload or password. */
 export class RedisError extends Error {
   override readonly name = 'RedisError';
 }
@@ -36,5 +38,9 @@ export function explainRedisError(error: unknown, settings: RedisSettings): Redi
     .replace(' and retry is disabled', '')
     .replace(/[.\s]+$/, '');
   const fix = FIXES.find(([pattern]) => pattern.test(cause))?.[1];
-  return new RedisError(`${serverAddress(settings.url)}: ${cause}${fix ? `. ${fix}` : ''}`);
+  const { command } = error as { command?: { name: string; args: unknown[] } };
+  // Other commands' first arguments can be scripts or secrets.
+  const isKeyed = cause.startsWith('WRONGTYPE') && command && KEY_FIRST.test(command.name);
+  const key = isKeyed ? ` (${JSON.stringify(String(command.args[0]))})` : '';
+  return new RedisError(`${serverAddress(settings.url)}: ${cause}${key}${fix ? `. ${fix}` : ''}`);
 }

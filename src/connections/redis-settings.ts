@@ -6,8 +6,10 @@ export const REDIS_PROTOCOLS = ['redis:', 'rediss:'] as const;
 
 const redisUrl = url(REDIS_PROTOCOLS, 'redis://localhost:6379/0').refine((value) => {
   if (!URL.canParse(value)) return true;
-  const { hostname, pathname } = new URL(value);
-  return hostname !== '' && /^\/?\d{0,9}\/?$/.test(pathname);
+  const { hostname, pathname, searchParams } = new URL(value);
+  return (
+    hostname !== '' && /^\/?\d{0,9}\/?$/.test(pathname) && /^\d{0,9}$/.test(searchParams.get('db') ?? '')
+  );
 }, 'must have a host, and after it only a database number, as in redis://localhost:6379/0');
 
 const hostAndPort = text.refine(

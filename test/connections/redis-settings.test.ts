@@ -16,6 +16,7 @@ describe('Redis settings', () => {
     'host:6379',
     'http://:hunter2@host',
     'redis://:hunter2@host/orders',
+    'redis://host?db=orders',
     'redis://:hunter2/x@host',
     'redis://',
   ])('refuse %s with an example, and without repeating it', (url) => {

@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { createServer } from 'node:tls';
 import { inspect } from 'node:util';
 import { Queue } from 'bullmq';
 import { Cluster, type Redis } from 'ioredis';
@@ -129,6 +131,21 @@ describe('one server', () => {
 });
 
 describe('TLS', () => {
+  it("sends the host's name, by which hosted servers route", async () => {
+    const names: string[] = [];
+    const port = await freePort();
+    const listener = createServer({
+      SNICallback(name, done) {
+        names.push(name);
+        done(new Error('no certificate'));
+      },
+    }).listen(port, LOOPBACK);
+    onTestFinished(() => void listener.close());
+    await once(listener, 'listening');
+    await expect(length(open({ url: `rediss://localhost:${port}` }))).rejects.toThrow();
+    expect(names).toEqual(['localhost']);
+  });
+
   it('needs the private CA, a client certificate and the right name, and says which is missing', async () => {
     const dir = tempDir();
     const { ca, cert, key } = createCertificates(dir);

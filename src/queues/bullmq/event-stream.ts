@@ -1,7 +1,10 @@
 import type { RedisClient } from '../../connections/redis.ts';
 
-// Entries carry jobs' return values, so pages are kept small.
-const PAGE = 500;
+// Entries carry jobs' return values, which can be huge, so a small page comes first and sizes the rest.
+const FIRST_PAGE = 32;
+const PAGE_MAX = 500;
+const CHARACTERS_PER_PAGE = 1_000_000;
+const CHARACTERS_PER_READING_MAX = 16_000_000;
 const EVENTS_PER_READING_MAX = 25_000;
 
 export interface JobEvent {
@@ -39,8 +42,20 @@ function parseEvent([id, fields]: Entry): JobEvent {
   return event;
 }
 
+function charactersIn(page: readonly Entry[]): number {
+  return page.flatMap(([, fields]) => fields).reduce((sum, field) => sum + field.length, 0);
+}
+
+function nextPageSize(page: readonly Entry[]): number {
+  const fitting = Math.floor((CHARACTERS_PER_PAGE * page.length) / Math.max(1, charactersIn(page)));
+  return Math.max(FIRST_PAGE, Math.min(PAGE_MAX, fitting));
+}
+
 async function readLatest(client: RedisClient, key: string, kind: 'start' | 'gap'): Promise<EventBatch> {
-  const entries = await client.xrevrange(key, '+', '-', 'COUNT', PAGE);
+  let entries = await client.xrevrange(key, '+', '-', 'COUNT', FIRST_PAGE);
+  if (entries.length === FIRST_PAGE && nextPageSize(entries) > FIRST_PAGE) {
+    entries = await client.xrevrange(key, '+', '-', 'COUNT', nextPageSize(entries));
+  }
   return { kind, cursor: entries[0]?.[0] ?? null, events: entries.reverse().map(parseEvent) };
 }
 
@@ -53,14 +68,18 @@ export async function readEvents(
   if (from === undefined) return readLatest(client, key, 'start');
   const events: JobEvent[] = [];
   let cursor = from;
-  while (events.length < EVENTS_PER_READING_MAX) {
-    const page = await client.xrange(key, cursor ?? '-', '+', 'COUNT', PAGE);
-    const isLast = page.length < PAGE;
+  let pageSize = FIRST_PAGE;
+  let characters = 0;
+  while (events.length < EVENTS_PER_READING_MAX && characters < CHARACTERS_PER_READING_MAX) {
+    const page = await client.xrange(key, cursor ?? '-', '+', 'COUNT', pageSize);
+    const isLast = page.length < pageSize;
     // Trimming takes the oldest first, so nothing was lost if the entry last read is still there.
     if (cursor !== null && page.shift()?.[0] !== cursor) break;
     events.push(...page.map(parseEvent));
     cursor = page.at(-1)?.[0] ?? cursor;
     if (isLast) return { kind: 'next', cursor, events };
+    characters += charactersIn(page);
+    pageSize = nextPageSize(page);
   }
   return readLatest(client, key, 'gap');
 }

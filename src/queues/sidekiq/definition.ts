@@ -16,7 +16,7 @@ export type SidekiqSettings = z.output<typeof schema>;
 export const sidekiqQueue = {
   type: 'sidekiq' as const,
   schema,
-  abilities: { age: true, counters: 'live' },
+  abilities: { age: true, counters: 'late' },
   label: ({ name, url }) => `sidekiq ${name} at ${serverAddress(url)}`,
   openProbe: async (settings, context) => (await import('./probe.ts')).openSidekiqProbe(settings, context),
   discovery: {

@@ -12,7 +12,7 @@ import type { Finding } from '../../contracts/finding.ts';
 import type { Inspection, Probe, Reading } from '../../contracts/probe.ts';
 import type { SidekiqSettings } from './definition.ts';
 import { keyPrefixOf, listQueues } from './discovery.ts';
-import { RunningJobs, readHeartbeats } from './processes.ts';
+import { countedAt, RunningJobs, readHeartbeats } from './processes.ts';
 import { TimedSet } from './timed-set.ts';
 
 const QUEUES_CHECKED_MAX = 1000;
@@ -75,6 +75,7 @@ class SidekiqReader implements RedisReader {
     ]);
     const readyMs = earliest([nowMs, enqueuedMs, ...timed.map(({ firstDueMs }) => firstDueMs)]);
     const nextDueMs = earliest(timed.map((set) => set.nextDueMs));
+    const observedAt = totals.completed === undefined ? undefined : countedAt(heartbeats);
     return {
       waiting,
       ...(enqueuedMs !== undefined && { oldestAge: (nowMs - readyMs) / 1000 }),
@@ -82,6 +83,7 @@ class SidekiqReader implements RedisReader {
       delayed: timed.reduce((sum, { notDue }) => sum + notDue, 0),
       ...(Number.isFinite(nextDueMs) && { nextDueIn: (nextDueMs - nowMs) / 1000 }),
       ...totals,
+      ...(observedAt !== undefined && { observedAt }),
       paused: paused === 1,
       ...([running, ...timed].some(({ approximate }) => approximate) && { approximate: true }),
     };

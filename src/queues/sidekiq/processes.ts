@@ -3,11 +3,12 @@ import { PayloadSampler, parsePayload, valueAt } from '../../connections/redis-p
 import type { Clock } from '../../contracts/clock.ts';
 
 const PROCESSES_MAX = 2000;
+const MISSED_BEATS_SECONDS = 30;
 
 /** A process's last heartbeat. It expires a minute after the process dies. */
 export interface Heartbeat {
   identity: string;
-  /** Only ever compared with itself, so the process's clock does not matter. */
+  /** Epoch seconds, by the process's clock. */
   beat: string;
   busy: number;
   threads: number;
@@ -42,6 +43,18 @@ export async function readHeartbeats(client: RedisClient, keyPrefix: string): Pr
     }),
   );
   return heartbeats.flat();
+}
+
+/**
+ * When Sidekiq's counters were true, on average: each process adds to them at its own heartbeat.
+ * Taken for current, their steps would look like jobs that slow down and speed up.
+ */
+export function countedAt(heartbeats: readonly Heartbeat[]): number | undefined {
+  const beats = heartbeats.map(({ beat }) => Number(beat)).filter(Number.isFinite);
+  const latest = Math.max(...beats);
+  // Sorted, so that the same heartbeats always give exactly the same sum.
+  const alive = beats.filter((beat) => latest - beat < MISSED_BEATS_SECONDS).sort((a, b) => a - b);
+  return alive.length > 0 ? alive.reduce((sum, beat) => sum + beat) / alive.length : undefined;
 }
 
 /** Counts one queue's running jobs, which Sidekiq reports only in heartbeats 5 or 10 seconds apart. */

@@ -8,7 +8,7 @@ import { type RedisServer, startRedis } from '../../servers/redis.ts';
 import { connectRedis, countWrites, dumpKeys } from '../../servers/redis-client.ts';
 import { LOOPBACK } from '../../servers/server-process.ts';
 import { describeProbeConformance, openProbe, read } from '../probe-conformance.ts';
-import { discover, findingsOf, openLeastPrivilegedProbe } from '../redis-probe-checks.ts';
+import { bytesSentDuring, discover, findingsOf, openLeastPrivilegedProbe } from '../redis-probe-checks.ts';
 
 const HOUR_MS = 3_600_000;
 const TOKEN = 'token';
@@ -293,6 +293,15 @@ describe.each(versions)('BullMQ $version on $flavour', ({ flavour, library }) =>
       await admin.eval(fill, 1, queue.toKey('events'));
       expect(await read(probe)).not.toHaveProperty('completed');
       expect(await read(probe)).toMatchObject({ completed: 0 });
+    });
+
+    it('are unknown, rather than slow, after huge return values', async () => {
+      const { probe, queue } = await setUp();
+      const fill = `local value = string.rep('x', 100000)
+        for i = 1, 400 do redis.call('XADD', KEYS[1], '*', 'event', 'completed', 'returnvalue', value) end`;
+      await admin.eval(fill, 1, queue.toKey('events'));
+      const look = async () => expect(await read(probe)).not.toHaveProperty('completed');
+      expect(await bytesSentDuring(admin, look)).toBeLessThan(25_000_000);
     });
 
     it('count once when readings overlap', async () => {

@@ -85,6 +85,15 @@ describe('scheduled jobs and retries', () => {
 });
 
 describe('running jobs', () => {
+  it('dates the counters by the heartbeats that brought them', async () => {
+    const probe = await openProbe(sidekiqQueue, settings());
+    expect(await read(probe)).not.toHaveProperty('observedAt');
+    harness.startWorker([], { BEAT_SECONDS: '3600' });
+    await expect.poll(() => harness.admin.scard('processes')).toBe(1);
+    const beat = await harness.admin.hget((await harness.admin.srandmember('processes')) ?? '', 'beat');
+    expect(await read(probe)).toMatchObject({ completed: 0, observedAt: Number(beat) });
+  });
+
   it('knows that every thread is busy while jobs are listed, before a heartbeat says so', async () => {
     harness.startWorker(['-c', '3'], { BEAT_SECONDS: '3600' });
     await expect.poll(() => harness.admin.scard('processes')).toBe(1);
@@ -149,7 +158,7 @@ describe('other formats and bad input', () => {
     await harness.admin.lpush('queue:default', '{"enqueued_at":');
     expect(await read(probe)).not.toHaveProperty('oldestAge');
     await harness.admin.set('schedule', 'text');
-    await expect(read(probe)).rejects.toThrow('WRONGTYPE');
+    await expect(read(probe)).rejects.toThrow(/WRONGTYPE.*"schedule"/);
   });
 
   it('finds queues, and suggests one for a mistyped name', async () => {
