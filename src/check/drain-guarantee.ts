@@ -10,23 +10,25 @@ export interface DrainGuarantee {
   text: string;
 }
 
-const WHO_GOES: Record<Exclude<TargetAbilities['victimChoice'], 'none'>, string> = {
+const WHO_GOES: Record<TargetAbilities['victimChoice'], string> = {
   exact: 'Idle workers go first, and each is emptied before it is stopped',
   preference: 'Workers are emptied first and marked to go, though the platform may pick another',
   ordinal: 'The highest-numbered workers are emptied before they are stopped',
+  none: 'Workers are emptied first, and the others are shielded from scale-in',
 };
 
 /** What happens to running jobs when the fleet shrinks. */
 export function drainGuarantee({ fleet, target, history }: FleetFacts): DrainGuarantee {
   const { victimChoice } = fleet.target.abilities;
   const graceSeconds = target.inspection?.graceSeconds;
-  if (history.workersReport && victimChoice !== 'none') {
+  const canChoose = target.canProtect || victimChoice !== 'none';
+  if (history.workersReport && canChoose) {
     const text = `workers report. ${WHO_GOES[victimChoice]}. A drain may take ${formatDuration(fleet.target.drainTimeoutSeconds)}.`;
     return { guarantee: 'reported', victimChoice, graceSeconds, text };
   }
   const grace =
     graceSeconds === undefined ? 'whatever grace its platform gives' : formatDuration(graceSeconds);
-  const why = victimChoice === 'none' ? 'the platform picks who goes' : 'no worker has been seen to report';
+  const why = canChoose ? 'no worker has been seen to report' : 'the platform picks who goes';
   const text = `stop signal only, since ${why}. A worker has ${grace} to finish its jobs, and its own code must wait for them.`;
   return { guarantee: 'stop-signal', victimChoice, graceSeconds, text };
 }

@@ -32,6 +32,8 @@ export interface QueueSurvey extends Survey<Inspection> {
 
 export interface TargetSurvey extends Survey<TargetInspection> {
   observation?: TargetObservation;
+  /** The platform can shield workers, which steers who goes even where it takes no victims. */
+  canProtect?: boolean;
 }
 
 type Call = <Result>(work: (signal: AbortSignal) => Promise<Result>) => Promise<Result>;
@@ -113,6 +115,7 @@ export async function surveyTarget(fleet: FleetSpec, context: SurveyContext): Pr
     fleet.target.label,
     { open, close: (target) => target.close({ leaveWorkers: true }) },
     async (target, call) => {
+      survey.canProtect = target.protect !== undefined;
       survey.observation = await call((signal) => target.observe(signal));
       Object.assign(survey, await inspect(target, call, context.secrets));
     },

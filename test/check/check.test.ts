@@ -23,6 +23,7 @@ interface Scene {
   inspection?: Inspection;
   graceSeconds?: number;
   victimChoice?: 'none';
+  protect?: () => Promise<void>;
   health?: () => Promise<number>;
   /** A minute that the journal has recorded. */
   past?: Partial<Activity> & { jobTime: number };
@@ -49,6 +50,7 @@ async function check(scene: Scene) {
   const target = {
     observe: async () => ({ ready: 2, starting: 0, draining: 0 }),
     scaleTo: vi.fn(),
+    protect: scene.protect,
     inspect: async () => ({ findings: [], graceSeconds: scene.graceSeconds }),
     close: vi.fn(async () => {}),
   };
@@ -175,11 +177,13 @@ test('says which drain guarantee the fleet has', async () => {
   expect(codes).toEqual([]);
 });
 
-test('reports give no better drain where the platform picks who goes', async () => {
+test('reports give no better drain where the platform picks who goes and shields nobody', async () => {
   const past = { completed: 5, jobTime: 60, onTime: 5, exact: true };
   const { orders } = await check({ past, victimChoice: 'none', graceSeconds: 30 });
   expect(orders?.drain.guarantee).toBe('stop-signal');
   expect(orders?.warnings).toMatchObject([{ message: expect.stringContaining('Scaling down will kill') }]);
+  const shielded = await check({ past, victimChoice: 'none', protect: async () => {} });
+  expect(shielded.orders?.drain.guarantee).toBe('reported');
 });
 
 const TWO_QUEUES = { queue: ['a', 'b'].map((name) => ({ type: 'stub', name })) };
