@@ -157,7 +157,7 @@ export class JobLoop {
     try {
       let body = decodeBody(job.delivery.body, plan.format);
       if (schema) body = await validateBody(schema, body);
-      await handle(new RunningJob(job, body));
+      if (!job.interruption) await handle(new RunningJob(job, body));
     } catch (thrown) {
       failure = { thrown };
     }

@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -9,6 +10,7 @@ import { createAdapterContext } from '../../src/connections/adapter-context.ts';
 import type { Delivery } from '../../src/contracts/consumer.ts';
 import { sqliteBroker } from '../../src/queues/sqlite/broker.ts';
 import { sqliteQueue } from '../../src/queues/sqlite/definition.ts';
+import { QUEUE_FORMAT } from '../../src/queues/sqlite/format.ts';
 import { readQueueRecords } from '../../src/queues/sqlite/records.ts';
 import { FakeClock } from '../../src/time/fake-clock.ts';
 import { enqueue, enqueueMany, openProducer } from '../../src/worker.ts';
@@ -103,6 +105,11 @@ describe('the file', () => {
     await expect(producer.enqueue(3)).rejects.toThrow('deleted or replaced');
     await enqueue(queue, 4);
     expect(await read(probe)).toMatchObject({ waiting: 1 });
+  });
+
+  it('keeps its released format: a change is a further migration', () => {
+    const [first = ''] = QUEUE_FORMAT.migrations;
+    expect(createHash('sha256').update(first).digest('hex').slice(0, 16)).toBe('dba9e39e10e7c5e4');
   });
 
   it('is refused when it is something else', async () => {

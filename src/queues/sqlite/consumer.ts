@@ -9,7 +9,7 @@ import { QueueFile } from './queue-file.ts';
 import type { SqliteSettings } from './settings.ts';
 
 // Each look is one indexed read that takes no lock.
-const IDLE_LOOK_MS = 25;
+const IDLE_LOOK_MS = 40;
 const FORGET_EVERY_JOBS = 200;
 
 class SqliteConsumer implements Consumer<SqliteDelivery> {
