@@ -101,9 +101,9 @@ class StreamConsumer implements Consumer<StreamDelivery> {
     if (sweepIsDue || args.length - 6 < deliveries.length) return this.#sweep(deliveries, wanted);
 
     const reply = await this.#run(this.#commands, (client) =>
-      scripts.runScript<[Buffer, Buffer, ...Fields[]]>(client, scripts.ACK_AND_READ, args),
+      scripts.runScript<[Buffer | 0, Buffer, ...Fields[]]>(client, scripts.ACK_AND_READ, args),
     );
-    const lostIds = reply[0].length > 0 ? new Set(reply[0].toString().split(' ')) : undefined;
+    const lostIds = reply[0] ? new Set(reply[0].toString().split(' ')) : undefined;
     const ids = reply.length > 2 ? reply[1].toString('latin1').split(' ') : [];
     return {
       lost: lostIds ? deliveries.filter(({ id }) => lostIds.has(id)) : [],

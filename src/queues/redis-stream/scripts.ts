@@ -24,33 +24,42 @@ export function runScript<Reply>(
 
 /**
  * The busy path: acknowledges first deliveries that are still ours, and reads new entries.
- * ARGV: group, consumer, body field, count, ids. Reply: lost ids, new ids, then each entry's fields.
+ * ARGV: group, consumer, body field, count, ids. Reply: lost ids or 0, new ids, then each entry's fields.
+ * One job at a time has branches of its own, which build no tables.
  */
 export const ACK_AND_READ = script(`
-local stream, group, me, field = KEYS[1], ARGV[1], ARGV[2], ARGV[3]
-local reply, last = {'', ''}, #ARGV
-if last > 4 then
+local call, stream, args = redis.call, KEYS[1], ARGV
+local group, me, field, last, lost = args[1], args[2], args[3], #args, 0
+if last == 5 then
+  local id = args[5]
+  local row = call('XPENDING', stream, group, id, id, '1', me)[1]
+  if row and row[4] == 1 then call('XACK', stream, group, id) else lost = id end
+elseif last > 5 then
   -- A batch is nearly always a run of neighbours, which one look covers.
-  local rows = redis.call('XPENDING', stream, group, ARGV[5], ARGV[last], last - 4, me)
-  local ours, lost = {}, {}
+  local rows = call('XPENDING', stream, group, args[5], args[last], last - 4, me)
+  local ours, others = {}, {}
   for at = 5, last do
-    local id, row = ARGV[at], rows[at - 4]
-    if not row or row[1] ~= id then row = redis.call('XPENDING', stream, group, id, id, '1', me)[1] end
-    if row and row[4] == 1 then ours[#ours + 1] = id else lost[#lost + 1] = id end
+    local id, row = args[at], rows[at - 4]
+    if not row or row[1] ~= id then row = call('XPENDING', stream, group, id, id, '1', me)[1] end
+    if row and row[4] == 1 then ours[#ours + 1] = id else others[#others + 1] = id end
   end
-  if ours[1] then redis.call('XACK', stream, group, unpack(ours)) end
-  if lost[1] then reply[1] = table.concat(lost, ' ') end
+  if ours[1] then call('XACK', stream, group, unpack(ours)) end
+  if others[1] then lost = table.concat(others, ' ') end
 end
-local read = ARGV[4] ~= '0' and redis.call('XREADGROUP', 'GROUP', group, me, 'COUNT', ARGV[4], 'STREAMS', stream, '>')
-if read then
-  local ids = {}
-  for at, entry in ipairs(read[1][2]) do
-    local fields = entry[2]
-    ids[at] = entry[1]
-    reply[at + 2] = #fields == 2 and fields[1] == field and fields[2] or fields
-  end
-  reply[2] = table.concat(ids, ' ')
+local read = args[4] ~= '0' and call('XREADGROUP', 'GROUP', group, me, 'COUNT', args[4], 'STREAMS', stream, '>')
+local entries = read and read[1][2]
+if not entries or not entries[1] then return {lost} end
+if not entries[2] then
+  local fields = entries[1][2]
+  return {lost, entries[1][1], #fields == 2 and fields[1] == field and fields[2] or fields}
 end
+local reply, ids = {lost, ''}, {}
+for at = 1, #entries do
+  local fields = entries[at][2]
+  ids[at] = entries[at][1]
+  reply[at + 2] = #fields == 2 and fields[1] == field and fields[2] or fields
+end
+reply[2] = table.concat(ids, ' ')
 return reply`);
 
 // The scripts below take every key of `StreamKeys`, in order, then the group and the consumer.

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { createAdapterContext } from '../../../src/connections/adapter-context.ts';
 import type { Consumer, Delivery } from '../../../src/contracts/consumer.ts';
@@ -104,6 +105,15 @@ describe('a redis-stream consumer', () => {
       };
       await expectRoundTrip(settings, async () => undefined);
     }
+  });
+
+  it('works with the documented permissions', async () => {
+    const { settings, client } = await newStream();
+    const page = readFileSync(new URL('../../../docs/queues/redis-stream.md', import.meta.url), 'utf8');
+    const rules = /`(\+@stream [^`]+)`/.exec(page)?.[1]?.split(' ') ?? [];
+    const keys = [`~${settings.name}`, `~{${settings.name}}:tidewright:*`];
+    await client.acl('SETUSER', 'worker', 'on', '>secret', ...keys, ...rules);
+    await expectRoundTrip({ ...settings, username: 'worker', password: 'secret' }, async () => undefined);
   });
 
   it('shows another group nothing of its retries and redrives', async () => {
