@@ -31,7 +31,7 @@ const LOG_APPEND_TIME = 0x08;
 const HEAD_BYTES = 4096;
 const NO_SESSION = -1;
 
-function firstRecord(batches: readonly Kafka.RecordsBatch[], from: number): Head {
+export function firstRecord(batches: readonly Kafka.RecordsBatch[], from: number): Head {
   let offset = from;
   for (const batch of batches) {
     const first = Number(batch.firstOffset);
@@ -148,17 +148,19 @@ export class KafkaCluster {
     return (await this.#requests.listApiKeys.async(connection)).includes(apiKey);
   }
 
+  /** One that is connected comes first, so that a dead seed does not cost every look a timeout. */
+  #anyBroker(pool: Kafka.ConnectionPool): Promise<Kafka.Connection> {
+    const rank = (broker: Kafka.Broker): number =>
+      Number(!pool.getEstablishedConnection(broker)?.isConnected());
+    return pool.getFirstAvailable(this.#bootstrap.toSorted((one, other) => rank(one) - rank(other)));
+  }
+
   async #metadata(pool: Kafka.ConnectionPool, topics: string[]): Promise<Kafka.metadataV9.MetadataResponse> {
-    return this.#kafka.metadataV9.api.async(
-      await pool.getFirstAvailable(this.#bootstrap),
-      topics,
-      false,
-      false,
-    );
+    return this.#kafka.metadataV9.api.async(await this.#anyBroker(pool), topics, false, false);
   }
 
   async #coordinator(pool: Kafka.ConnectionPool, group: string): Promise<Kafka.Connection> {
-    const connection = await pool.getFirstAvailable(this.#bootstrap);
+    const connection = await this.#anyBroker(pool);
     return pool.get(await this.#requests.findCoordinator.async(connection, group));
   }
 

@@ -13,7 +13,7 @@ import {
   startKafkaGateway,
   startKafkaMock,
 } from '../../servers/kafka-mock.ts';
-import { LOOPBACK } from '../../servers/server-process.ts';
+import { freePort, LOOPBACK } from '../../servers/server-process.ts';
 import { tempDir } from '../../support/temp-dir.ts';
 import { describeProbeConformance, openProbe, read } from '../probe-conformance.ts';
 import { TestTopic } from './topic.ts';
@@ -190,6 +190,13 @@ describe('kafka connections', () => {
     }
     expect(own.connections()).toBe(1);
     expect(own.apiKeys).toEqual(new Set(Object.values(API)));
+  });
+
+  it('reads through the second broker of a list when the first is down', async () => {
+    const url = `${LOOPBACK}:${await freePort()},${LOOPBACK}:${gateway.port}`;
+    expect(await read(await openProbe(kafkaQueue, { ...settingsFor(await newTopic()), url }))).toMatchObject({
+      waiting: 0,
+    });
   });
 
   it('names the fix for a topic that does not exist', async () => {
