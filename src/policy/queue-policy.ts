@@ -92,7 +92,10 @@ export class QueuePolicy {
       pending: launches.pending.map((value, index) => (index % 2 === 0 ? value : value * share)),
     };
     const plan = this.#planner.plan({ reading, view, moment, launches, capacity, attempts, hurry });
-    const verdict: Verdict = this.#governor?.judge(view, context, plan.urgency) ?? { state: 'off' };
+    const outlook = (plan.oldestAge + plan.work / Math.max(1, capacity.present)) / queue.finishWithin;
+    const verdict: Verdict = this.#governor?.judge(view, context, { urgency: plan.urgency, outlook }) ?? {
+      state: 'off',
+    };
     const idle = this.#idleWorkers.observe(view.work, available, moment, {
       lead: launches.lead,
       jobTime: jobTime.seconds,
@@ -105,11 +108,22 @@ export class QueuePolicy {
 
   #learnJobTime({ work, span }: QueueView, slots: Slots, usefulShare: number): void {
     if (!span?.tally || usefulShare === 0) return;
-    const { busy, completed, failed, seconds } = span.tally;
+    const { busy, completed, failed, seconds, timing } = span.tally;
+    const { before } = span;
+    const backlogged = work.waiting > 0 && before.waiting > 0;
     // Where running jobs are not counted, only a backlog shows that every slot was busy.
-    const busyKnown = work.seen || (work.waiting > 0 && span.before.waiting > 0);
-    if (busyKnown && (slots.live > 0 || completed > 0))
-      this.#estimator.jobTime.learn(busy * usefulShare, completed + failed, seconds);
+    if (!(work.seen || backlogged) || (slots.live === 0 && completed === 0)) return;
+    // Workers that joined at an unknown moment, and have finished jobs since, leave busy time a guess.
+    if (timing === 'live' && backlogged && work.running > 2 * before.running && completed > before.running)
+      return;
+    const runningFor = timing === 'live' && before.running === 0 ? 0 : seconds;
+    const exact = timing === 'live' && backlogged && work.running === before.running;
+    this.#estimator.jobTime.learn(
+      busy * usefulShare,
+      completed + failed,
+      runningFor,
+      exact ? 'exact' : 'sampled',
+    );
   }
 
   #estimates({ oldestAge, ageEstimated }: Plan, reading: Reading): Estimates {

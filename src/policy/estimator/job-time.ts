@@ -2,7 +2,8 @@ import { restored } from '../saved.ts';
 import type { QueueSettings } from '../settings.ts';
 
 const REMEMBERED_JOBS = 300;
-const REMEMBERED_SPANS = 24;
+/** A span is exact if every slot was busy throughout. Otherwise its load was only sampled, and more are needed. */
+const REMEMBERED_SPANS = { exact: 3, sampled: 24 };
 const ENOUGH_JOBS = 20;
 /** A guess that nothing can check may err either way, and only one way breaks the promise. */
 const UNCHECKED_MARGIN = 1.15;
@@ -37,6 +38,11 @@ export class JobTime {
     return this.state.attempts >= 1 || this.state.inferred !== null || this.#queue.jobTime !== undefined;
   }
 
+  /** With no counters and no guess, `seconds` is only an upper bound. */
+  get onlyInferred(): boolean {
+    return this.state.attempts < 1 && this.#queue.jobTime === undefined;
+  }
+
   get seconds(): number {
     const { busy, attempts, seconds, inferred } = this.state;
     const prior = inferred ?? this.#prior;
@@ -58,9 +64,10 @@ export class JobTime {
     return this.#queue.jobTime ?? this.#queue.finishWithin / 20;
   }
 
-  learn(busy: number, attempts: number, seconds: number): void {
+  /** `seconds` is how long jobs are known to have been running. */
+  learn(busy: number, attempts: number, seconds: number, kind: keyof typeof REMEMBERED_SPANS): void {
     const { state } = this;
-    const keep = Math.exp(-attempts / Math.max(REMEMBERED_JOBS, attempts * REMEMBERED_SPANS));
+    const keep = Math.exp(-attempts / Math.max(REMEMBERED_JOBS, attempts * REMEMBERED_SPANS[kind]));
     state.busy = state.busy * keep + busy;
     state.attempts = state.attempts * keep + attempts;
     state.seconds = state.seconds * keep + (busy > 0 ? seconds : 0);

@@ -4,8 +4,8 @@ import type { Evidence } from './evidence.ts';
 /** Fewer failing jobs than this may be poison messages. */
 const LEAST_JOBS = 12;
 const STREAK_MEMORY_SECONDS = 300;
-/** Probes spend about one attempt of each job in this time, and less in a long outage. */
-const SECONDS_PER_ATTEMPT = { first: 15, usual: 90, longest: 900 };
+/** Probes spend about one attempt of each job in this time, and less once they have spent several. */
+const SECONDS_PER_ATTEMPT = { first: 40, usual: 90, longest: 900 };
 
 interface State {
   /** Goodput on a good day, as a fading average per second. */
@@ -16,6 +16,8 @@ interface State {
   downAt: number | null;
   /** The latest probe, or the onset: when it began to fail, and its outcomes. */
   probe: { failedAt: number | null; completed: number; failed: number; number: number };
+  /** Attempts that the oldest jobs have probably spent in this outage. */
+  spent: number;
   /** No worker runs until then. */
   pausedUntil: number | null;
 }
@@ -27,7 +29,7 @@ export class Breaker {
   constructor(saved?: unknown) {
     const probe = { failedAt: null, completed: 0, failed: 0, number: 0 };
     this.state = restored<State>(
-      { goodput: 0, streak: 0, jobs: 0, downAt: null, probe, pausedUntil: null },
+      { goodput: 0, streak: 0, jobs: 0, downAt: null, probe, spent: 0, pausedUntil: null },
       saved,
     );
   }
@@ -62,7 +64,9 @@ export class Breaker {
     state.jobs = Math.min(state.streak, Math.max(state.jobs * keep + arrivals, before.unfinished + arrivals));
     if (failed === 0 || state.jobs < LEAST_JOBS || state.streak < work.running / 2) return;
     state.downAt = now;
-    state.probe = { failedAt: now, completed: 0, failed: state.streak, number: 0 };
+    // The outage may have begun, and spent attempts, while the last successes were still coming in.
+    state.probe = { failedAt: now, completed: 0, failed: Math.max(state.streak, work.retrying), number: 0 };
+    state.spent = Math.min(1, state.probe.failed / Math.max(1, work.unfinished));
     this.#pause(evidence);
   }
 
@@ -71,6 +75,7 @@ export class Breaker {
     const { now, tally } = evidence;
     const { probe } = state;
     probe.failed += tally.failed;
+    state.spent += Math.min(1, tally.failed / Math.max(1, evidence.work.unfinished));
     if (state.pausedUntil !== null) {
       // Workers take a moment to stop, and what they spend meanwhile lengthens the pause.
       if (tally.failed > 0) this.#pause(evidence);
@@ -93,8 +98,7 @@ export class Breaker {
     const { state } = this;
     const { probe } = state;
     const { first, usual, longest } = SECONDS_PER_ATTEMPT;
-    const period =
-      probe.number === 0 ? first : Math.min(longest, Math.max(usual, (now - (state.downAt ?? now)) / 4));
+    const period = probe.number === 0 ? first : Math.min(longest, usual * Math.max(1, state.spent - 2));
     const until = (probe.failedAt ?? now) + period * Math.min(1, probe.failed / Math.max(1, work.unfinished));
     // A probe that spends attempts slowly enough just stays, and a start-up is part of any pause.
     if (until > now + tally.seconds || state.pausedUntil !== null)

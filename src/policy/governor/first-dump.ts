@@ -9,6 +9,8 @@ export interface Progress {
   presentSlots: number;
   concurrency: number;
   urgency: number;
+  /** The same for the last job waiting, if the fleet stays as it is. */
+  outlook: number;
   finishWithin: number;
   /** The time for a change of size to take effect and be seen. */
   settle: number;
@@ -29,7 +31,7 @@ interface State {
 
 /**
  * Strain shows only against job time at a lower load, and a fleet that starts straight into a dump has never seen one.
- * Where start-up is quick, it grows in steps. Otherwise, once the promise is lost anyway, it tries half the size, once.
+ * Where start-up is quick, it grows in steps. Otherwise, once the promise looks lost, it tries half the size, once.
  */
 export class FirstDump {
   readonly state: State;
@@ -73,20 +75,21 @@ export class FirstDump {
     return Math.max(presentSlots, 2 * concurrency, GROWTH * record.load);
   }
 
-  #trial({ now, presentSlots, concurrency, urgency, settle, record }: Progress): number {
+  #trial({ now, presentSlots, concurrency, outlook, settle, record }: Progress): number {
     const { state } = this;
     const { trial } = state;
     if (trial.slots !== null) {
-      const learned = record.samples >= trial.samples + 3 && record.load < 1.2 * trial.slots;
+      const learned = record.samples >= trial.samples + 2 && record.load < 1.05 * trial.slots;
       if (!learned && now - trial.at < Math.max(60, 4 * settle)) return trial.slots;
       trial.slots = null;
     }
     const oneSize = record.samples >= 3 && (record.leastLoad ?? 0) > 0.6 * record.load;
-    state.lateSince = urgency >= 1 && oneSize ? (state.lateSince ?? now) : null;
-    if (state.tried || now - (state.lateSince ?? now) < 2 * settle || presentSlots < 3 * concurrency)
+    state.lateSince = outlook >= 1.25 && oneSize ? (state.lateSince ?? now) : null;
+    if (state.tried || now - (state.lateSince ?? now) < settle / 2 || presentSlots < 3 * concurrency)
       return Infinity;
     state.tried = true;
-    state.trial = { slots: presentSlots / 2, at: now, samples: record.samples };
-    return presentSlots / 2;
+    const slots = Math.ceil(presentSlots / concurrency / 2) * concurrency;
+    state.trial = { slots, at: now, samples: record.samples };
+    return slots;
   }
 }

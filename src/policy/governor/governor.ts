@@ -6,7 +6,7 @@ import { isRecord, restored } from '../saved.ts';
 import type { QueueSettings, Settings } from '../settings.ts';
 import { Breaker } from './breaker.ts';
 import type { Evidence } from './evidence.ts';
-import { FirstDump } from './first-dump.ts';
+import { FirstDump, type Progress } from './first-dump.ts';
 import { Refusals } from './refusals.ts';
 import { Strain } from './strain.ts';
 
@@ -37,6 +37,8 @@ export interface Verdict extends GovernorView {
   /** Seconds until the next probe. */
   probeIn?: number;
 }
+
+type Lateness = Pick<Progress, 'urgency' | 'outlook'>;
 
 interface State {
   failureShare: number;
@@ -109,8 +111,8 @@ export class Governor {
     return { usefulShare, attempts: 1 / (1 - Math.min(0.5, this.#refusals.state.background)), hurry };
   }
 
-  judge({ work }: QueueView, context: Context, urgency: number): Verdict {
-    const verdict = this.#verdict(work.waiting, work.running, context, urgency);
+  judge({ work }: QueueView, context: Context, lateness: Lateness): Verdict {
+    const verdict = this.#verdict(work.waiting, work.running, context, lateness);
     this.#state.lowered = verdict.concurrency ?? null;
     return verdict;
   }
@@ -153,7 +155,7 @@ export class Governor {
     waiting: number,
     running: number,
     { now, fleet, settle, counted }: Context,
-    urgency: number,
+    lateness: Lateness,
   ): Verdict {
     const { concurrency, finishWithin, backlogPerWorker } = this.#queue;
     const sighted = this.#sighted(now);
@@ -171,11 +173,11 @@ export class Governor {
     // Target tracking does not size by job time, so it has nothing to measure first.
     const priced = this.#priced || backlogPerWorker !== undefined;
     const progress = {
+      ...lateness,
       now,
       waiting,
       presentSlots,
       concurrency,
-      urgency,
       finishWithin,
       settle,
       priced,

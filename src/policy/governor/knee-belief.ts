@@ -8,8 +8,9 @@ const OUTLIER = { share: 0.05, variance: 16 };
 const KNEE_SPACING = 0.12;
 /** Past the knee, job time grows as load to one of these powers: throughput is about flat, or it collapses. */
 const STEEPNESS = [
-  { power: 1.15, prior: 0.75 },
-  { power: 1.8, prior: 0.25 },
+  { power: 1.12, prior: 0.6 },
+  { power: 1.4, prior: 0.25 },
+  { power: 1.8, prior: 0.15 },
 ];
 const POWER_DOUBT = 0.12;
 
@@ -34,6 +35,8 @@ interface State {
   spreads: number[];
   /** The probability that the last sample came from a change. */
   unrest: number;
+  /** The logarithm of the last sample's load. */
+  logLoad: number;
 }
 
 function hypothesesUpTo(mostInFlight: number): Hypothesis[] {
@@ -72,7 +75,7 @@ export class KneeBelief {
 
   constructor(mostInFlight: number, saved?: unknown) {
     this.#hypotheses = hypothesesUpTo(mostInFlight);
-    this.state = restored<State>({ logWeights: [], means: [], spreads: [], unrest: 0 }, saved);
+    this.state = restored<State>({ logWeights: [], means: [], spreads: [], unrest: 0, logLoad: 0 }, saved);
     if (this.informed && this.state.means.length !== this.#hypotheses.length) this.#regrid();
     this.#normalise();
   }
@@ -114,19 +117,21 @@ export class KneeBelief {
     this.#hypotheses.forEach(({ logKnee, power, prior }, index) => {
       const past = Math.max(0, logLoad - logKnee);
       const seen = logTime - power * past;
-      const noise = doubt ** 2 + (POWER_DOUBT * past) ** 2;
+      const noise = doubt ** 2;
+      // The power is only roughly known, which matters when load moves and not while it stays.
+      const moved = POWER_DOUBT * (past - Math.max(0, this.state.logLoad - logKnee));
       const ways = new Explanations();
       if (first) ways.add(prior, seen, 100, seen, noise);
       else {
         const weight = this.#weights[index] ?? 0;
         const mean = means[index] ?? seen;
-        const variance = (spreads[index] ?? 1) ** 2 + seconds * DRIFT_VARIANCE_PER_SECOND;
+        const variance = (spreads[index] ?? 1) ** 2 + moved ** 2 + seconds * DRIFT_VARIANCE_PER_SECOND;
         const steady = weight * (1 - 2 * jump);
         ways.add(steady * (1 - OUTLIER.share), mean, variance, seen, noise);
         calm += ways.weight;
         ways.add(steady * OUTLIER.share, mean, variance, seen, noise * OUTLIER.variance);
         ways.add(weight * jump, mean, JUMP_VARIANCE, seen, noise);
-        ways.add(prior * jump, usual.mean, usual.variance, seen, noise);
+        ways.add(prior * jump, usual.mean, usual.variance + (POWER_DOUBT * past) ** 2, seen, noise);
       }
       all += ways.weight;
       const mean = ways.weight > 1e-200 ? ways.sum / ways.weight : seen;
@@ -135,6 +140,7 @@ export class KneeBelief {
       means[index] = rounded(mean);
       spreads[index] = rounded(Math.sqrt(Math.max(variance, 1e-4)));
     });
+    this.state.logLoad = logLoad;
     this.state.unrest = first || all === 0 ? 0 : rounded((1 - calm / all) ** 2);
     this.#normalise();
   }

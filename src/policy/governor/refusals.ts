@@ -3,6 +3,7 @@ import type { Evidence } from './evidence.ts';
 
 const LEAST_FAILURES = 20;
 const LEAST_SHARE = 0.15;
+const MILD_SHARE = 0.4;
 /** Hold this far under the goodput seen. */
 const UNDER = 0.92;
 const FIRST_RAISE = 0.04;
@@ -28,11 +29,15 @@ interface State {
   /** Job time was unknown then, so the cap still has to be worked out from that goodput. */
   unpriced: boolean;
   /** An earlier spell of failures, to compare later ones with. */
-  earlier: { goodput: number; share: number; at: number };
+  earlier: { goodput: number; share: number; slots: number };
+  /** When the cap was first set. */
+  since: number;
+  lastSlots: number;
   refusedAt: number | null;
   refusedSlots: number;
-  /** Seconds spent at the cap with a backlog since it last changed, and how many earn a raise. */
+  /** Seconds spent at the cap with a backlog since it last changed. */
   heldFor: number;
+  /** The least time from a refusal to the next raise. */
   wait: number;
   raise: number;
   setbacks: number;
@@ -54,7 +59,9 @@ export class Refusals {
         safe: null,
         goodput: 0,
         unpriced: false,
-        earlier: { goodput: 0, share: 0, at: 0 },
+        earlier: { goodput: 0, share: 0, slots: 0 },
+        since: 0,
+        lastSlots: 0,
         refusedAt: null,
         refusedSlots: 0,
         heldFor: 0,
@@ -83,7 +90,7 @@ export class Refusals {
 
   /** An outage begins with a mix of successes and failures that looks like a limit, and is not one. */
   forgetSince(time: number): void {
-    if (this.state.earlier.at >= time) this.lift();
+    if (this.state.since >= time) this.lift();
   }
 
   /** Returns whether calls are being refused. */
@@ -91,6 +98,8 @@ export class Refusals {
     const { state } = this;
     const { tally, jobTime } = evidence;
     const { window } = state;
+    const steady = evidence.slots === state.lastSlots;
+    state.lastSlots = evidence.slots;
     for (const key of ['seconds', 'busy', 'completed', 'failed'] as const) window[key] += tally[key];
     const attempts = window.completed + window.failed;
     const share = window.failed / Math.max(1, attempts);
@@ -102,7 +111,13 @@ export class Refusals {
     // Failures that come with slow calls are strain, which the knee explains better.
     const slow = jobTime !== undefined && window.busy / Math.max(1, attempts) > 1.15 * jobTime;
     const refused = excess && window.failed >= LEAST_FAILURES && window.completed > 0 && !slow;
-    if (refused && this.#unrelatedToLoad(window.completed / window.seconds, share, evidence)) {
+    // Just after a change of size, goodput is a blend of both sizes. Mild failures can wait for a clean look.
+    if (refused && !steady && share < MILD_SHARE) return true;
+    if (
+      refused &&
+      steady &&
+      this.#unrelatedToLoad(window.completed / window.seconds, share, evidence.slots)
+    ) {
       state.background = share;
       this.lift();
       return false;
@@ -113,15 +128,16 @@ export class Refusals {
   }
 
   /** Under a limit, goodput stays put and the share of failures follows load. Here it is the other way round. */
-  #unrelatedToLoad(goodput: number, share: number, { now, settle }: Evidence): boolean {
+  #unrelatedToLoad(goodput: number, share: number, slots: number): boolean {
     const { state } = this;
     const { earlier } = state;
-    const alike = Math.abs(Math.log(odds(share) / odds(earlier.share))) < 0.4;
-    if (state.cap === null) state.earlier = { goodput, share, at: now };
-    else if (!alike) state.earlier = { goodput, share, at: earlier.at };
-    else if (share < 0.75 && now - earlier.at >= settle / 2)
-      return Math.abs(Math.log(goodput / earlier.goodput)) > 0.45;
-    return false;
+    const alike = Math.abs(Math.log(odds(share) / odds(earlier.share))) < 0.7;
+    if (state.cap === null || !alike || slots === earlier.slots) {
+      state.earlier = { goodput, share, slots };
+      return false;
+    }
+    const [gained, grew] = [Math.log(goodput / earlier.goodput), Math.log(slots / earlier.slots)];
+    return share < 0.7 && Math.abs(gained) > 0.4 && Math.abs(gained - grew) < 0.3;
   }
 
   #cut(goodput: number, evidence: Evidence): void {
@@ -137,11 +153,13 @@ export class Refusals {
     if (slots <= grain && cap <= grain) {
       // Nothing is left to cut. Only a larger fleet can show whether these failures follow load.
       state.heldFor += tally.seconds;
-      if (state.heldFor >= Math.max(state.wait, 60))
+      if (state.heldFor >= Math.max(state.wait, 4 * settle))
         Object.assign(state, { cap: 2 * grain, heldFor: 0, safe: grain });
       return;
     }
-    const served = jobTime === undefined ? 0 : goodput * jobTime * UNDER;
+    // Refusals empty the queue into backoff, so a later look at the same spell may see less than the limit allows.
+    const best = sinceLast < settle ? Math.max(goodput, Math.min(state.goodput, 1.15 * goodput)) : goodput;
+    const served = jobTime === undefined ? 0 : best * jobTime * UNDER;
     const lower = state.safe !== null && state.safe < slots ? state.safe : Math.min(served, 0.9 * slots);
     if (state.safe !== null) state.setbacks++;
     const wait = state.setbacks === 0 ? 2 * settle : Math.max(30, 2 * settle) * 2 ** state.setbacks;
@@ -154,12 +172,13 @@ export class Refusals {
       safe: null,
       raise: FIRST_RAISE,
     });
+    if (state.cap === null) state.since = now;
     state.cap = Math.max(1, lower);
     state.unpriced = jobTime === undefined;
     state.wait = Math.min(LONGEST_WAIT_SECONDS, wait * (1 + spent));
   }
 
-  #creep({ tally, before, work, slots, grain, jobTime, settle }: Evidence): void {
+  #creep({ now, tally, before, work, slots, grain, jobTime, settle }: Evidence): void {
     const { state } = this;
     if (state.cap === null) return;
     if (state.unpriced && jobTime !== undefined) {
@@ -168,7 +187,11 @@ export class Refusals {
     }
     if (before.waiting === 0 || work.waiting === 0 || slots + grain <= state.cap) return;
     state.heldFor += tally.seconds;
-    if (state.heldFor < state.wait) return;
+    if (
+      state.heldFor < Math.min(1.5 * settle, 3 * tally.seconds + 5) ||
+      now - (state.refusedAt ?? 0) < state.wait
+    )
+      return;
     if (slots > 2 * state.refusedSlots) {
       this.lift();
       return;
@@ -176,6 +199,6 @@ export class Refusals {
     // Each raise that works makes the next one larger, so a limit that has gone is soon left behind.
     state.safe = slots;
     state.cap = slots + Math.max(grain, slots * state.raise);
-    Object.assign(state, { heldFor: 0, wait: 1.5 * settle, raise: Math.min(0.5, state.raise * 1.5) });
+    Object.assign(state, { heldFor: 0, raise: Math.min(0.5, state.raise * 1.5) });
   }
 }

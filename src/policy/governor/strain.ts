@@ -4,8 +4,11 @@ import { KneeBelief } from './knee-belief.ts';
 
 const JOBS_PER_SAMPLE = 30;
 const WARY_SECONDS = 180;
+const LEVEL_MEMORY_SECONDS = 300;
 /** How far past the knee to run, so that it is seen to move when the dependency recovers. */
-const OVERSHOOT = { gentle: 1.35, steep: 1.15, failing: 0.8 };
+const OVERSHOOT = { most: 1.35, least: 1.12, failing: 0.8 };
+/** The share of goodput that running past the knee may cost. */
+const OVERSHOOT_COST = 0.06;
 
 interface Batch {
   seconds: number;
@@ -112,7 +115,7 @@ export class Strain {
     this.belief.update({ load, jobTime: batch.busy / batch.attempts, doubt, seconds: batch.seconds });
     state.samples++;
     state.load = load;
-    state.level = Math.max(load, state.level * Math.exp(-batch.seconds / 120));
+    state.level = Math.max(load, state.level * Math.exp(-batch.seconds / LEVEL_MEMORY_SECONDS));
     state.leastLoad = Math.min(state.leastLoad ?? load, load);
     state.batch = emptyBatch(work.running);
     if (this.belief.knee(0.3) < 0.9 * load) state.strainedAt = now;
@@ -123,7 +126,8 @@ export class Strain {
     const knee = this.belief.knee(0.7);
     if (knee === Infinity) return knee;
     if (failing && running > knee) return knee * OVERSHOOT.failing;
-    return knee * (this.belief.power > 1.5 ? OVERSHOOT.steep : OVERSHOOT.gentle);
+    const affordable = Math.exp(OVERSHOOT_COST / Math.max(0.01, this.belief.power - 1));
+    return knee * Math.min(OVERSHOOT.most, Math.max(OVERSHOOT.least, affordable));
   }
 
   /** The share of time at this load that is work and not strain. */

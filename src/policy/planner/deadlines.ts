@@ -61,7 +61,8 @@ export function workersForDeadlines(
     for (let batch = 0; batch < pending.length; batch += 2) {
       const count = pending[batch + 1] ?? 0;
       present += count;
-      done += count * Math.max(0, within - Math.max(0, (pending[batch] ?? now) - now));
+      // Workers that are late count as if they had come: asking again would bring none sooner.
+      done += count * Math.max(0, within - Math.max(-horizon.aim / 2, (pending[batch] ?? now) - now));
     }
     const workers = work > done ? present + (work - done) / (within - horizon.lead) : (present * work) / done;
     need = Math.max(need, workers);

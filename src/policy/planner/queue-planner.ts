@@ -148,8 +148,9 @@ export class QueuePlanner {
       horizon.lead + moment.interval + Math.min(jobTime.seconds, finishWithin / 2) < finishWithin;
     const asleep = roomToStart && quietFor > Math.max(45, 4 * horizon.lead);
     if (view.span && !reading.paused) {
-      // Work priced by the prior alone would be remembered for a day, however wrong.
-      const arrived = jobTime.grounded ? view.span.arrivals * perJob : 0;
+      // Work priced by the prior or by a loose bound would be remembered for a day, however wrong.
+      const priced = jobTime.grounded && (horizon.exposed || !jobTime.onlyInferred);
+      const arrived = priced ? view.span.arrivals * perJob : 0;
       const { seconds } = view.span;
       const { startup } = launches;
       this.#standing.observe({

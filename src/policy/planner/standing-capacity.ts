@@ -11,6 +11,11 @@ const INFLATION = 1.1;
 const SAFE_SHARE = 0.3;
 const MEMORY_SECONDS = 86_400;
 const FADE_EVERY_SECONDS = 3600;
+/** No rule that follows load can be ready for the first work ever seen, so for this many start-ups none is blamed. */
+const WARM_UP_LEADS = 4;
+const WARM_UP_RULE: Rule = { floor: 0, hold: 3, margin: 1.15 };
+/** A rule that fits a few start-up times of history may only have been lucky. It gets a margin of this over their number. */
+const YOUTH_MARGIN = 6;
 
 const HOLD_SECONDS = [0, 30, 120, 600, 3600];
 /** Each is an index into `HOLD_SECONDS` and a margin on the peak load in that window. */
@@ -69,6 +74,10 @@ interface State {
   concurrency: number;
   chosen: number;
   total: number;
+  /** Seconds in which work was arriving. Idle time says nothing about the size of bursts. */
+  watched: number;
+  /** Seconds since the first work arrived. */
+  age: number;
   sinceFade: number;
   /** Gathered since the shadows last moved. */
   seconds: number;
@@ -99,6 +108,8 @@ export class StandingCapacity {
     const zeros = {
       chosen: 0,
       total: 0,
+      watched: 0,
+      age: 0,
       sinceFade: 0,
       seconds: 0,
       arrived: 0,
@@ -147,6 +158,10 @@ export class StandingCapacity {
     }
 
     const step = this.#nextStep(traffic);
+    if (step.notYetDue > 0) state.watched += step.seconds;
+    if (state.total > 0) state.age += step.seconds;
+    const warming = horizon.exposed && state.age < WARM_UP_LEADS * horizon.lead;
+    if (warming) step.fellDue = 0;
     const window = Math.max(step.seconds, Math.min(horizon.aim, horizon.lead + step.seconds));
     const watched = Math.max(step.seconds, Math.min(window, now - this.#history.state.from));
     state.load = this.#history.amountSince(now - window) / watched / INFLATION;
@@ -155,12 +170,15 @@ export class StandingCapacity {
       !rule || traffic.asleep
         ? 0
         : Math.max(rule.floor, (levels[rule.hold] ?? 0) * (rule.margin || +horizon.exposed) * scale);
+    const least = this.#settings.queues.length === 1 ? this.#settings.min : 0;
     for (let index = 0; index < this.#shadows.length; index++) {
-      this.#shadows[index]?.advance(step, standing(this.#rules[index], INFLATION));
+      this.#shadows[index]?.advance(step, Math.max(least, standing(this.#rules[index], INFLATION)));
     }
     this.#fade(step.seconds);
     state.chosen = this.#cheapestSafe();
-    state.workers = standing(this.#rules[state.chosen], 1);
+    const youth = horizon.exposed ? Math.min(0.4, (YOUTH_MARGIN * horizon.lead) / (state.watched + 1)) : 0;
+    state.workers =
+      standing(warming ? WARM_UP_RULE : this.#rules[state.chosen], 1) * (youth < 0.05 ? 1 : 1 + youth);
   }
 
   #nextStep({ now, horizon, startup }: Traffic): ShadowStep {
