@@ -30,23 +30,28 @@ export async function compareOnDump(
   args: string[],
 ): Promise<Result[]> {
   const { interval, log } = readFlags(args);
-  const run = async (
-    fleet: Record<string, unknown>,
-    place: number,
+  const sideBySide = async (
+    fleets: Array<Record<string, unknown>>,
     limitSeconds: number,
-  ): Promise<Outcome> => {
-    await delay(place * STAGGER_MS);
-    return runDump({ startDependency, jobs: JOBS, fleet, interval, limitSeconds });
+  ): Promise<Outcome[]> => {
+    // Creating a database blocks this process, so all are made before any clock starts.
+    const runs = await Promise.all(
+      fleets.map(async (fleet) => ({ fleet, dependency: await startDependency() })),
+    );
+    return Promise.all(
+      runs.map(async (run, place) => {
+        await delay(place * STAGGER_MS);
+        return runDump({ ...run, jobs: JOBS, interval, limitSeconds });
+      }),
+    );
   };
   // Each server listens for this process's exit.
   setMaxListeners(30, process);
 
-  const [governed, ...fixed] = await Promise.all([
-    run(GOVERNED, FIXED_SIZES.length + 1, 180),
-    ...FIXED_SIZES.map((workers, place) => run(fixedFleet(workers), place, 170)),
-  ]);
+  const fixed = await sideBySide([...FIXED_SIZES.map(fixedFleet), GOVERNED], 170);
+  const governed = fixed.pop() as Outcome;
   // Refused calls spin as fast as the CPU allows, which would slow the runs above.
-  const [off, byDepth] = await Promise.all([run(UNGOVERNED, 0, 70), run(ONE_PER_TEN_WAITING, 2, 70)]);
+  const [off, byDepth] = (await sideBySide([UNGOVERNED, ONE_PER_TEN_WAITING], 70)) as [Outcome, Outcome];
   if (log) console.log(governed.timeline.join('\n'));
 
   const best = Math.max(...fixed.map(({ goodput }) => goodput));

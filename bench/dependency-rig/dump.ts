@@ -3,7 +3,8 @@ import { CONCURRENCY, type Dependency, MAX_WORKERS } from './dependencies.ts';
 import { Rig } from './rig.ts';
 
 export interface Dump {
-  startDependency(): Promise<Dependency>;
+  /** The run closes it. */
+  dependency: Dependency;
   jobs: number;
   /** Keys of the fleet, beside its queue and its workers. */
   fleet: Record<string, unknown>;
@@ -37,14 +38,7 @@ export const fixedFleet = (workers: number): Record<string, unknown> => ({
 });
 
 /** Works off one dump, on servers of its own. */
-export async function runDump({
-  startDependency,
-  jobs,
-  fleet,
-  interval,
-  limitSeconds,
-}: Dump): Promise<Outcome> {
-  const dependency = await startDependency();
+export async function runDump({ dependency, jobs, fleet, interval, limitSeconds }: Dump): Promise<Outcome> {
   const rig = await Rig.open();
   try {
     const queue = rig.queue('jobs');

@@ -51,7 +51,9 @@ export class Rig {
   ): Promise<boolean> {
     const deadlineMs = performance.now() + limitSeconds * 1000;
     while (performance.now() < deadlineMs) {
-      if (this.controller) this.statuses.push(await this.controller.client.status());
+      // A storm of starting workers can starve the controller of CPU. No outcome is counted from its status.
+      const status = await this.controller?.client.status().catch(() => undefined);
+      if (status) this.statuses.push(status);
       if (await isOver()) return true;
       await delay(LOOK_EVERY_MS);
     }
