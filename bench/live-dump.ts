@@ -140,9 +140,10 @@ async function play(watch: FleetWatch, producer: Producer, ledger: string, dump:
     text: `back at zero ${zeroAfter === undefined ? 'never' : `${zeroAfter.toFixed(0)} s`} after the last job (within ${ZERO_WITHIN_SECONDS} s)`,
     met: zeroAfter !== undefined,
   });
+  const doneBefore = readLedger(ledger, 'done').length;
   await producer.add({ count: 1, seconds, delaySeconds: DELAY_SECONDS });
-  await watch.until(DELAY_SECONDS + 2 * promiseSeconds, hasDone(jobs + 1));
-  const delayed = readLedger(ledger, 'done')[jobs];
+  await watch.until(DELAY_SECONDS + 2 * promiseSeconds, hasDone(doneBefore + 1));
+  const delayed = readLedger(ledger, 'done')[doneBefore];
   const took = delayed ? delayed.at - delayed.readyAt : Number.POSITIVE_INFINITY;
   results.push({
     text: `woke for one delayed job, which finished ${took.toFixed(1)} s after it fell due`,
