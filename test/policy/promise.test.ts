@@ -128,7 +128,7 @@ describe('keeping the promise', () => {
     const decide = (oldestAge: number): number =>
       createPolicy(orders).decide({
         at: 0,
-        queue: { waiting: 220, inFlight: 8, oldestAge },
+        queue: { waiting: 190, inFlight: 8, oldestAge },
         fleet: { ...empty, ready: 2 },
       }).workers;
     expect(decide(1)).toBe(2);

@@ -10,7 +10,7 @@ import { FirstDump, type Progress } from './first-dump.ts';
 import { Refusals } from './refusals.ts';
 import { Strain } from './strain.ts';
 
-const WARY_GROWTH = 3;
+const WARY_GROWTH = 4;
 /** With no usable counters for this long, what was learned from them no longer holds the fleet back. */
 const BLIND_AFTER_SECONDS = { live: 60, late: 900 };
 

@@ -33,6 +33,8 @@ interface State {
   /** When the cap was first set. */
   since: number;
   lastSlots: number;
+  /** Goodput when calls were last not being refused. */
+  cleanGoodput: number;
   refusedAt: number | null;
   refusedSlots: number;
   /** Seconds spent at the cap with a backlog since it last changed. */
@@ -62,6 +64,7 @@ export class Refusals {
         earlier: { goodput: 0, share: 0, slots: 0 },
         since: 0,
         lastSlots: 0,
+        cleanGoodput: 0,
         refusedAt: null,
         refusedSlots: 0,
         heldFor: 0,
@@ -106,7 +109,10 @@ export class Refusals {
     const excess = share > state.background + LEAST_SHARE * (1 - state.background);
     if (excess && window.failed < LEAST_FAILURES && window.seconds < 60) return false;
     state.window = emptyWindow();
-    if (!excess) state.background += (share - state.background) * Math.min(0.2, attempts / 2000);
+    if (!excess) {
+      state.background += (share - state.background) * Math.min(0.2, attempts / 2000);
+      state.cleanGoodput = window.completed / window.seconds;
+    }
 
     // Failures that come with slow calls are strain, which the knee explains better.
     const slow = jobTime !== undefined && window.busy / Math.max(1, attempts) > 1.15 * jobTime;
@@ -157,15 +163,16 @@ export class Refusals {
         Object.assign(state, { cap: 2 * grain, heldFor: 0, safe: grain });
       return;
     }
-    // Refusals empty the queue into backoff, so a later look at the same spell may see less than the limit allows.
-    const best = sinceLast < settle ? Math.max(goodput, Math.min(state.goodput, 1.15 * goodput)) : goodput;
+    // Refusals empty the queue into backoff, so goodput just before them may be nearer to what the limit allows.
+    const earlier = sinceLast < settle ? Math.min(state.goodput, 1.15 * goodput) : 0;
+    const best = Math.max(goodput, state.cap === null ? Math.min(state.cleanGoodput, 2 * goodput) : earlier);
     const served = jobTime === undefined ? 0 : best * jobTime * UNDER;
     const lower = state.safe !== null && state.safe < slots ? state.safe : Math.min(served, 0.9 * slots);
     if (state.safe !== null) state.setbacks++;
     const wait = state.setbacks === 0 ? 2 * settle : Math.max(30, 2 * settle) * 2 ** state.setbacks;
     const spent = Math.min(1, tally.failed / Math.max(1, work.unfinished));
     Object.assign(state, {
-      goodput,
+      goodput: best,
       refusedAt: now,
       refusedSlots: slots,
       heldFor: 0,

@@ -75,7 +75,7 @@ export class QueuePlanner {
     const { finishWithin, concurrency, backlogPerWorker } = this.#queue;
     const { history, jobTime } = this.#estimator;
     const { waiting, retrying, running, unfinished } = view.work;
-    const perJob = (jobTime.seconds * situation.attempts) / concurrency;
+    const perJob = (jobTime.cautiousSeconds * situation.attempts) / concurrency;
     const horizon = horizonFor(finishWithin, jobTime.seconds, launches.lead, moment.interval);
     const jobs = reading.paused ? 0 : waiting + retrying;
     history.forget(moment.now - moment.interval, jobs);
@@ -104,15 +104,17 @@ export class QueuePlanner {
     // However long jobs take, a slot for each one is enough.
     const useful = (jobs + running) / concurrency + load;
     const keep = workersToKeep(capacity.present, capacity.ready, common.work, moment.interval);
+    // One look may catch a lull. Workers that arrivals keep busy stay, unless it shows them mostly idle.
+    const working = Math.max(
+      Math.floor(running / concurrency + 1e-6),
+      Math.floor(Math.min(load, view.work.seen ? (1.3 * running) / concurrency : 0)),
+    );
     return {
       ...common,
       load: reading.paused ? 0 : load,
       backlog: reading.paused ? 0 : Math.min(useful, Math.max(planned, hurried)),
       standing: reading.paused ? 0 : standing,
-      busy: Math.min(
-        capacity.present,
-        Math.max(Math.min(keep, useful), Math.floor(running / concurrency + 1e-6)),
-      ),
+      busy: Math.min(capacity.present, Math.max(Math.min(keep, useful), working)),
     };
   }
 

@@ -85,6 +85,7 @@ interface State {
   notYetDue: number;
   load: number;
   workers: number;
+  setAt: number;
 }
 
 function rulesUpTo(max: number): Rule[] {
@@ -117,7 +118,7 @@ export class StandingCapacity {
       load: 0,
       workers: 0,
     };
-    const fresh: State = { finishWithin, concurrency, ...zeros };
+    const fresh: State = { finishWithin, concurrency, setAt: 0, ...zeros };
     const found = isRecord(saved) ? restored(fresh, saved.last) : fresh;
     const holds = found !== fresh && found.finishWithin === finishWithin && found.concurrency === concurrency;
     const { history, peaks, shadows } = holds && isRecord(saved) ? saved : ({} as Record<string, unknown>);
@@ -177,8 +178,17 @@ export class StandingCapacity {
     this.#fade(step.seconds);
     state.chosen = this.#cheapestSafe();
     const youth = horizon.exposed ? Math.min(0.4, (YOUTH_MARGIN * horizon.lead) / (state.watched + 1)) : 0;
-    state.workers =
-      standing(warming ? WARM_UP_RULE : this.#rules[state.chosen], 1) * (youth < 0.05 ? 1 : 1 + youth);
+    const rule = warming ? WARM_UP_RULE : this.#rules[state.chosen];
+    this.#follow(standing(rule, 1) * (youth < 0.05 ? 1 : 1 + youth), traffic);
+  }
+
+  /** A small dip is ridden out for a while: a worker released and soon asked for again costs a start-up. */
+  #follow(workers: number, { now, horizon }: Traffic): void {
+    const state = this.#state;
+    const dip = workers < state.workers && workers > 0.88 * state.workers;
+    if (dip && horizon.exposed && now - state.setAt < 3 * horizon.lead) return;
+    state.workers = workers;
+    state.setAt = now;
   }
 
   #nextStep({ now, horizon, startup }: Traffic): ShadowStep {
