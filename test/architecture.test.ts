@@ -4,13 +4,14 @@ import { fileURLToPath } from 'node:url';
 import { expect, it } from 'vitest';
 
 const SOURCE_DIR = fileURLToPath(new URL('../src', import.meta.url));
-const BASE = ['contracts', 'settings', 'time', 'connections'];
+const BASE = ['contracts', 'settings', 'time', 'random', 'connections'];
 
 /** What each part may import besides itself. The edges, which choose and wire adapters, are not listed. */
 const MAY_IMPORT: Record<string, string[]> = {
   policy: [],
   contracts: ['policy'],
   time: ['contracts'],
+  random: [],
   settings: ['contracts', 'time'],
   connections: BASE,
   queues: BASE,

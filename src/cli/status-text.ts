@@ -54,7 +54,7 @@ function headline(name: string, fleet: FleetStatus, status: ControllerStatus): s
 }
 
 function fleetLines(name: string, fleet: FleetStatus, status: ControllerStatus): string[] {
-  const { size, decision, pin, reported, min, max } = fleet;
+  const { size, decision, pin, roll, reported, min, max } = fleet;
   const queues = Object.values(fleet.queues);
   const estimates = decision?.estimates ?? {};
   const governor = decision?.governor;
@@ -86,6 +86,10 @@ function fleetLines(name: string, fleet: FleetStatus, status: ControllerStatus):
       governor && joined(GOVERNOR_WORDS[governor.state], counted(governor.ceiling, 'workers at most')),
     ),
     ...row('pin', pin && describePin(pin)),
+    ...row(
+      'roll',
+      roll && roll.state !== 'done' && `${roll.replaced} of ${roll.total} replaced. ${roll.message}`,
+    ),
     ...row('decision', decision && `${decision.workers}. ${decision.reason.text}`),
     ...fleet.conditions.flatMap(({ message }) => row('warning', message)),
   ];

@@ -1,11 +1,14 @@
 import { createHash } from 'node:crypto';
 import { resolve } from 'node:path';
+import type { Broker } from '../contracts/consumer.ts';
 import type { DependencySpec, FleetSpec, QueueSpec, TargetSpec } from '../controller/spec.ts';
 import type { PolicyOptions } from '../policy/options.ts';
+import { brokers } from '../queues/brokers.ts';
 import { redact } from '../settings/secrets.ts';
 import type { Configuration } from './configuration.ts';
 import type { DependencyDraft, Draft, FleetDraft } from './draft.ts';
 import { DEFAULT_ADDRESS } from './quantities.ts';
+import { scheduleSpec } from './schedules.ts';
 
 const DEFAULT_INTERVAL_SECONDS = 5;
 const DEFAULT_DRAIN_TIMEOUT_SECONDS = 3600;
@@ -30,6 +33,7 @@ function queueSpecs(fleet: FleetDraft, secrets: string[]): QueueSpec[] {
     let name = ownName;
     for (let copy = 2; names.has(name); copy++) name = `${ownName}-${copy}`;
     names.add(name);
+    const broker: Broker | undefined = brokers.find((candidate) => candidate.type === type.type);
     return {
       name,
       type: type.type,
@@ -37,6 +41,7 @@ function queueSpecs(fleet: FleetDraft, secrets: string[]): QueueSpec[] {
       fingerprint: fingerprintOf(settings),
       abilities: type.abilities,
       open: (context) => type.openProbe(settings, context),
+      openDeadLetters: broker && ((context) => broker.openDeadLetters(settings, context)),
     };
   });
 }
@@ -55,7 +60,7 @@ function targetSpec({ workers }: FleetDraft, secrets: string[]): TargetSpec {
 }
 
 function policyOptions(fleet: FleetDraft, queues: QueueSpec[]): PolicyOptions {
-  const { queue, workers, uses, priority, ...options } = fleet.values;
+  const { queue, workers, uses, priority, schedules, ...options } = fleet.values;
   const after = Math.max(...queues.map(({ abilities }) => abilities.resizeAfterSeconds ?? 0));
   const withCooldown = <Rail extends { after?: number }>(rail: Rail | undefined) =>
     after > 0 ? { ...rail, after: rail?.after ?? after } : rail;
@@ -80,6 +85,7 @@ function fleetSpec(fleet: FleetDraft, secrets: string[]): FleetSpec {
     policy: policyOptions(fleet, queues),
     queues,
     target: targetSpec(fleet, secrets),
+    schedules: fleet.values.schedules?.map(scheduleSpec),
     uses: Object.fromEntries(fleet.uses.map(({ name, values }) => [name, values])),
     priority: fleet.values.priority ?? 0,
   };

@@ -22,10 +22,17 @@ function* promiseFaults({ path, written, queues }: FleetDraft): Generator<Fault>
   }
 }
 
-function* sizeFaults({ path, values: { min = 0, max, fallback } }: FleetDraft): Generator<Fault> {
+function* sizeFaults({
+  path,
+  values: { min = 0, max, fallback, schedules = [] },
+}: FleetDraft): Generator<Fault> {
   if (max === undefined) return;
   const over = (size: number): string => `${size} is more than max, which is ${max}. Lower it, or raise max`;
   if (min > max) yield { path: [...path, 'min'], message: over(min) };
+  for (const [index, { min: least = 0, max: most }] of schedules.entries()) {
+    if (most === undefined && least > max)
+      yield { path: [...path, 'schedules', index, 'min'], message: over(least) };
+  }
   if (fallback?.workers !== undefined && fallback.workers > max) {
     yield { path: [...path, 'fallback', 'workers'], message: over(fallback.workers) };
   }

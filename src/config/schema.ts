@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { duration, durationOrZero } from '../settings/duration.ts';
 import { decimal, flag, text, url, wholeNumber } from '../settings/scalars.ts';
 import { address, amount, positive, rate, share, step } from './quantities.ts';
+import { scheduleSchema } from './schedules.ts';
 
 // Keys that hold adapters or named entries are `unknown` here: each entry is read against its own schema,
 // so that one wrong entry hides no fault in another.
@@ -74,6 +75,7 @@ export const fleetSchema = z.strictObject({
     .optional()
     .describe('What to do while the queue cannot be read.'),
   governor: flag.optional().describe('Whether to hold the fleet back on evidence of strain. Default on.'),
+  schedules: z.array(scheduleSchema).max(100).optional().describe('Windows of time that change min or max.'),
   uses: z.unknown().optional().describe('What the fleet takes of each dependency.'),
   priority: wholeNumber(-1000, 1000).optional().describe('The higher one wins a short budget. Default 0.'),
 });

@@ -85,6 +85,8 @@ export interface TargetContext extends AdapterContext {
 export interface TargetAbilities {
   /** How far `victims` is obeyed. */
   victimChoice: 'exact' | 'preference' | 'ordinal' | 'none';
+  /** How people start a rollout, on a platform that has its own. `tidewright roll` then points to it. */
+  ownRollout?: string;
 }
 
 /** One kind of platform. Its definition loads no client: that waits until it is opened. */

@@ -5,6 +5,7 @@ import { HealthWatch } from './budgets/health-watch.ts';
 import { Ledger } from './budgets/ledger.ts';
 import type { Environment } from './environment.ts';
 import { FleetLoop } from './fleet/fleet-loop.ts';
+import type { RollRequest } from './fleet/roll.ts';
 import type { Pin } from './pin.ts';
 import { Recorder } from './recorder.ts';
 import type { ControllerSpec } from './spec.ts';
@@ -90,14 +91,22 @@ export class Controller {
     const before = loop.fleet.status().pin;
     const untilMs =
       forSeconds === undefined ? undefined : this.#environment.adapters.clock.wallMs() + forSeconds * 1000;
-    loop.fleet.setPin({ ...pin, untilMs });
+    loop.fleet.order((orders) => orders.setPin({ ...pin, untilMs }));
     if (pin.workers !== before?.workers) loop.lookSoon();
   }
 
   unpin(fleet: string): void {
     const loop = this.#loop(fleet);
-    loop.fleet.setPin(undefined);
+    loop.fleet.order((orders) => orders.unpin());
     loop.lookSoon();
+  }
+
+  roll(fleet: string, request: RollRequest): void {
+    this.#loop(fleet).fleet.roll(request);
+  }
+
+  cancelRoll(fleet: string): void {
+    this.#loop(fleet).fleet.order((orders) => orders.cancelRoll());
   }
 
   fleetStatus(fleet: string): FleetStatus {

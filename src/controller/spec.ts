@@ -1,4 +1,5 @@
 import type { AdapterContext } from '../contracts/adapter-context.ts';
+import type { DeadLetters } from '../contracts/consumer.ts';
 import type { Gauge } from '../contracts/gauge.ts';
 import type { Probe, QueueAbilities } from '../contracts/probe.ts';
 import type { Target, TargetAbilities, TargetContext } from '../contracts/target.ts';
@@ -18,6 +19,8 @@ export interface QueueSpec extends AdapterSpec<Probe, AdapterContext> {
   /** Unique in its fleet. */
   name: string;
   abilities: QueueAbilities;
+  /** For the queue types that `consume` works on. */
+  openDeadLetters?(context: AdapterContext): Promise<DeadLetters>;
 }
 
 export interface TargetSpec extends AdapterSpec<Target, TargetContext> {
@@ -33,12 +36,21 @@ export interface Usage {
   perJob?: number;
 }
 
+/** A window of time in which `min` or `max` is different. */
+export interface ScheduleSpec {
+  name: string;
+  min?: number;
+  max?: number;
+  isOpenAt(wallMs: number): boolean;
+}
+
 export interface FleetSpec {
   name: string;
   /** Its `queues` has an entry under each queue's name, even when there is only one. */
   policy: PolicyOptions;
   queues: QueueSpec[];
   target: TargetSpec;
+  schedules?: ScheduleSpec[];
   uses: Record<string, Usage>;
   /** The higher one wins a short budget. Default 0. */
   priority: number;

@@ -5,6 +5,7 @@ import type { FleetSize } from '../policy/observation.ts';
 import type { Reading } from '../policy/reading.ts';
 import type { BudgetStatus } from './budgets/ledger.ts';
 import type { Conditions } from './conditions.ts';
+import type { RollStatus } from './fleet/roll.ts';
 import type { Pin } from './pin.ts';
 
 export interface WorkerStatus extends WorkerInfo {
@@ -29,6 +30,8 @@ export interface FleetStatus {
   workers?: WorkerStatus[];
   decision?: Decision;
   pin?: Pin;
+  /** The roll under way, or the last one. */
+  roll?: RollStatus;
   /** Reported jobs that kept and broke the promise since the controller started. */
   reported?: { onTime: number; late: number };
   conditions: ReturnType<Conditions['list']>;

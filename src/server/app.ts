@@ -4,7 +4,8 @@ import { HTTPException } from 'hono/http-exception';
 import { secureHeaders } from 'hono/secure-headers';
 import { REPORT_BYTES_MAX, REPORT_PATH } from '../contracts/report.ts';
 import { type Controller, UnknownFleetError } from '../controller/controller.ts';
-import { pinBody, readBody, reportBody } from './bodies.ts';
+import { OrderRefusedError } from '../controller/fleet/orders.ts';
+import { pinBody, readBody, reportBody, rollBody } from './bodies.ts';
 import { type Access, refuseForeignRequests, requireToken, workerTokenFor } from './security.ts';
 
 /** The controller's HTTP routes. Every error is JSON: `{ "error": "..." }`. */
@@ -14,7 +15,7 @@ export function createApp(controller: Controller, access: Access): Hono {
 
   app.onError((error, context) => {
     if (error instanceof HTTPException) return context.json({ error: error.message }, error.status);
-    const status = error instanceof UnknownFleetError ? 404 : 500;
+    const status = error instanceof UnknownFleetError ? 404 : error instanceof OrderRefusedError ? 409 : 500;
     return context.json({ error: controller.recorder.describe(error) }, status);
   });
   app.notFound((context) => context.json({ error: 'There is no such route' }, 404));
@@ -57,6 +58,16 @@ export function createApp(controller: Controller, access: Access): Hono {
   app.delete('/v1/fleets/:fleet/pin', (context) => {
     const fleet = context.req.param('fleet');
     controller.unpin(fleet);
+    return context.json(controller.fleetStatus(fleet));
+  });
+  app.post('/v1/fleets/:fleet/roll', async (context) => {
+    const fleet = context.req.param('fleet');
+    controller.roll(fleet, await readBody(context, rollBody));
+    return context.json(controller.fleetStatus(fleet));
+  });
+  app.delete('/v1/fleets/:fleet/roll', (context) => {
+    const fleet = context.req.param('fleet');
+    controller.cancelRoll(fleet);
     return context.json(controller.fleetStatus(fleet));
   });
   return app;

@@ -45,6 +45,12 @@ export const pinBody = z.strictObject({
   why: name.optional(),
 });
 
+export const rollBody = z.strictObject({
+  batch: total.min(1).optional(),
+  watchSeconds: seconds.default(10),
+  by: name,
+});
+
 export type PinRequest = z.output<typeof pinBody>;
 
 export async function readBody<Body>(context: Context, schema: z.ZodType<Body>): Promise<Body> {

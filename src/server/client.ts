@@ -1,4 +1,5 @@
 import { HttpStatusError, httpRequestJson } from '../connections/http.ts';
+import type { RollRequest } from '../controller/fleet/roll.ts';
 import type { ControllerStatus, FleetStatus } from '../controller/status.ts';
 import type { PinRequest } from './bodies.ts';
 
@@ -48,6 +49,14 @@ export class ControllerClient {
 
   unpin(name: string): Promise<FleetStatus> {
     return this.#call('DELETE', `/v1/fleets/${encodeURIComponent(name)}/pin`);
+  }
+
+  roll(name: string, request: RollRequest): Promise<FleetStatus> {
+    return this.#call('POST', `/v1/fleets/${encodeURIComponent(name)}/roll`, request);
+  }
+
+  cancelRoll(name: string): Promise<FleetStatus> {
+    return this.#call('DELETE', `/v1/fleets/${encodeURIComponent(name)}/roll`);
   }
 
   async #call<Reply>(method: string, path: string, body?: unknown): Promise<Reply> {

@@ -1,19 +1,21 @@
 import type { Report, ReportReply } from '../../contracts/report.ts';
 import type { TargetObservation } from '../../contracts/target.ts';
 import type { Look } from '../../journal/records.ts';
-import { createPolicy, type Decision, type FleetSize, type Limit, type Policy } from '../../policy/index.ts';
+import { createPolicy, type Decision, type Policy } from '../../policy/index.ts';
 import type { BudgetAccount } from '../budgets/account.ts';
 import { Conditions, type Trouble } from '../conditions.ts';
 import type { Environment } from '../environment.ts';
-import { describePin, type Pin, pinLimit } from '../pin.ts';
 import type { Resize } from '../reports/drains.ts';
 import { ReportDesk, type SavedDesk } from '../reports/report-desk.ts';
 import { type FleetReport, ReportedReading } from '../reports/reported-reading.ts';
 import type { FleetSpec } from '../spec.ts';
 import type { FleetStatus } from '../status.ts';
 import { History } from './history.ts';
+import { platformLimits, scheduleLimits } from './limits.ts';
+import { Orders, type SavedOrders } from './orders.ts';
 import type { Platform } from './platform.ts';
 import type { QueueSight } from './queue-watch.ts';
+import type { RollRequest } from './roll.ts';
 import { totalReading } from './total-reading.ts';
 import { platformFault, platformProblems, SlowTroubles, unreadableQueues } from './troubles.ts';
 
@@ -21,25 +23,14 @@ const SAVE_POLICY_EVERY_MS = 60_000;
 /** How long a fleet that has never been observed is taken to hold its whole `max` of the budgets. */
 const UNOBSERVED_GRACE_MS = 120_000;
 
-interface SavedFleet extends SavedDesk {
-  pin: Pin;
+interface SavedFleet extends SavedDesk, SavedOrders {
   held: number;
-}
-
-function platformLimits({ rollingOut, cannotGrow }: TargetObservation, size: FleetSize): Limit[] {
-  const active = size.ready + size.starting;
-  const limits: Limit[] = [];
-  if (rollingOut) limits.push({ name: 'rollout', kind: 'platform', floor: active });
-  if (cannotGrow)
-    limits.push({ name: 'platform capacity', kind: 'platform', ceiling: active + (size.recallable ?? 0) });
-  return limits;
 }
 
 /** One fleet's state, and the step from what was seen to what is done. `FleetLoop` does the seeing. */
 export class Fleet {
   #spec: FleetSpec;
   #policy: Policy;
-  #pin: Pin | undefined;
   #held: number;
   #seen: TargetObservation | undefined;
   #sights: QueueSight[] = [];
@@ -48,6 +39,7 @@ export class Fleet {
   readonly #startedAtMs: number;
   readonly #environment: Environment;
   readonly #account: BudgetAccount;
+  readonly #orders: Orders;
   readonly #desk: ReportDesk;
   readonly #history: History;
   readonly #conditions: Conditions;
@@ -61,7 +53,7 @@ export class Fleet {
     this.#environment = environment;
     this.#account = account;
     this.#policy = createPolicy(spec.policy, recorder.loadState(spec.name, 'policy'));
-    this.#pin = saved.pin;
+    this.#orders = new Orders(spec.name, environment, saved);
     this.#held = saved.held ?? spec.policy.min ?? 0;
     this.#desk = new ReportDesk(environment, saved);
     this.#history = new History(spec.name, environment, this.#desk.roster);
@@ -88,18 +80,16 @@ export class Fleet {
     return this.#desk.receive(report, this.#spec);
   }
 
-  setPin(pin: Pin | undefined, unpinnedMessage = 'Unpinned.'): void {
-    if (!pin && !this.#pin) return;
-    // A pin that is only being renewed is not news.
-    const isRenewal =
-      pin?.workers === this.#pin?.workers && pin?.by === this.#pin?.by && pin?.why === this.#pin?.why;
-    this.#pin = pin;
-    const { recorder } = this.#environment;
-    const [kind, message] = pin ? ['pinned', describePin(pin)] : ['unpinned', unpinnedMessage];
-    if (!isRenewal)
-      recorder.event({ level: 'info', kind, fleet: this.#spec.name, message, data: { ...pin } });
+  /** An order is in the journal before it is acknowledged. */
+  order(give: (orders: Orders) => void): void {
+    give(this.#orders);
     this.#saveFleet();
-    recorder.flush();
+    this.#environment.recorder.flush();
+  }
+
+  roll(request: RollRequest): void {
+    const seen = this.#history.last?.size && this.#seen;
+    this.order((orders) => orders.beginRoll(request, this.#spec.target, seen));
   }
 
   /** With no sight of the workers, nothing can be decided. */
@@ -119,19 +109,34 @@ export class Fleet {
     const { recorder, adapters, dryRun } = this.#environment;
     this.#sights = sights;
     this.#seen = seen;
-    if ((this.#pin?.untilMs ?? Infinity) <= adapters.clock.wallMs())
-      this.setPin(undefined, 'The pin has run out.');
+    const nowMs = adapters.clock.wallMs();
+    const { roll } = this.#orders;
+    const shown = roll?.disguise(seen) ?? { seen, limits: [] };
 
     // Nothing is awaited between reading the budgets and reserving from them.
-    const { size, fleetReport } = this.#desk.observe(seen);
+    const { size, fleetReport } = this.#desk.observe(shown.seen);
     const { queues, recorded } = this.#readings(fleetReport);
     const surge = seen.surge ?? 0;
-    const limits = [...this.#account.limits(size, surge), ...platformLimits(seen, size)];
-    if (this.#pin) limits.push(pinLimit(this.#pin));
+    const limits = [
+      ...this.#account.limits(size, surge),
+      ...this.#orders.pinLimits(),
+      ...platformLimits(seen, size),
+      ...scheduleLimits(this.#spec.schedules, nowMs),
+      ...shown.limits,
+    ];
     const decision = this.#policy.decide({ at: recorder.steadyMs() / 1000, queues, fleet: size, limits });
-    const resize = dryRun
+    const drainTimeoutMs = this.#spec.target.drainTimeoutSeconds * 1000;
+    const scene = {
+      nowMs,
+      seen,
+      decision,
+      drainTimeoutMs,
+      reporter: (id: string) => this.#desk.reporter(id),
+    };
+    const planned = dryRun
       ? undefined
       : this.#desk.resize(decision.workers, size, this.#spec, platform.canProtect);
+    const resize = planned && roll ? roll.amend(planned, scene) : planned;
     const starts = Math.max(0, (resize?.count ?? 0) - seen.ready - seen.starting);
     this.#account.claim(decision, recorded.queue, surge, starts);
     this.#desk.concurrency = decision.concurrency;
@@ -139,7 +144,9 @@ export class Fleet {
 
     this.#saveFleet();
     if (adapters.clock.monotonicMs() - this.#policySavedAtMs >= SAVE_POLICY_EVERY_MS) this.savePolicy();
-    this.#account.learn(this.#history.record({ ...recorded, size, limits, decision }, this.#finishWithin()));
+    const look = this.#history.record({ ...recorded, size, limits, decision }, this.#finishWithin());
+    this.#account.learn(look);
+    if (!dryRun) this.#orders.afterLook(scene, look.activity);
     this.#conditions.update([
       ...unreadableQueues(sights),
       ...platformProblems(seen),
@@ -177,7 +184,8 @@ export class Fleet {
       size: last?.size,
       workers: last?.size && this.#seen && this.#desk.workers(this.#seen),
       decision: last?.decision,
-      pin: this.#pin,
+      pin: this.#orders.pin,
+      roll: this.#orders.roll?.status(),
       reported,
       conditions: this.#conditions.list(),
     };
@@ -226,7 +234,7 @@ export class Fleet {
   }
 
   #saveFleet(): void {
-    const saved = { ...this.#desk.save(), pin: this.#pin, held: this.#held };
+    const saved = { ...this.#desk.save(), ...this.#orders.save(), held: this.#held };
     const json = JSON.stringify(saved);
     if (json !== this.#savedJson) this.#environment.recorder.saveState(this.#spec.name, 'fleet', saved);
     this.#savedJson = json;

@@ -31,7 +31,7 @@ export function platformFault(action: 'observe' | 'scale', label: string, cause:
 export function platformProblems({ problems = [] }: TargetObservation): Trouble[] {
   return problems.map(({ code, message, fix }) => ({
     code,
-    message: `${message} ${fix}`,
+    message: `${message.replace(/\.$/, '')}. ${fix}`,
     ended: `This is over: ${message}`,
   }));
 }

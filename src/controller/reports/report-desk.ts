@@ -6,7 +6,7 @@ import type { FleetSpec } from '../spec.ts';
 import type { WorkerStatus } from '../status.ts';
 import { Drains, type DrainTerms, type Resize } from './drains.ts';
 import type { FleetReport } from './reported-reading.ts';
-import { Roster } from './roster.ts';
+import { type Reporter, Roster } from './roster.ts';
 
 const REPORT_EVERY_MAX_SECONDS = 5;
 const REPLY_LIFE_SECONDS = 20;
@@ -96,9 +96,14 @@ export class ReportDesk {
     return staying.map(({ id }) => id).filter((id) => this.roster.heardFrom(id, sinceMs));
   }
 
+  /** A worker's latest report, while that is fresh. */
+  reporter(workerId: string): Reporter | undefined {
+    return this.roster.heardFrom(workerId, this.#nowMs() - REPLY_LIFE_MS);
+  }
+
   workers(seen: TargetObservation): WorkerStatus[] | undefined {
     return seen.workers?.map((worker) => {
-      const report = this.roster.heardFrom(worker.id, this.#nowMs() - REPLY_LIFE_MS)?.report;
+      const report = this.reporter(worker.id)?.report;
       return {
         ...worker,
         state: this.#drains.has(worker.id) ? 'draining' : worker.state,

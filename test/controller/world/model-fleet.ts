@@ -24,6 +24,9 @@ export interface ModelWorker {
   jobs: Array<{ readyAt: number; startedAt: number; endsAt: number }>;
   /** The platform has sent the stop signal. */
   stopping: boolean;
+  /** Every job that it runs fails, or it crashes as it starts. */
+  flaw?: 'fails' | 'crashes';
+  crashes?: number;
   completed: number;
   finished: NonNullable<Report['jobs']>;
   /** When the last reply that said to drain runs out. */
@@ -43,6 +46,9 @@ export class ModelFleet {
   late = 0;
   faults: { probe?: CallFault; observe?: CallFault; scale?: CallFault; starts?: 'never' } = {};
   paused = false;
+  /** What is wrong with workers that are started from now on. */
+  flaw: ModelWorker['flaw'];
+  failed = 0;
   now = 0;
   /** Called before a change is made, with the workers that it will stop. */
   onScale: (count: number, stopped: ModelWorker[]) => void = () => undefined;
@@ -84,6 +90,7 @@ export class ModelFleet {
       readyAt,
       jobs: [],
       stopping: false,
+      flaw: this.flaw,
       completed: 0,
       finished: [],
       drainsUntil: 0,
@@ -97,8 +104,16 @@ export class ModelFleet {
     const { jobTime, startup, reports, policy } = this.settings;
     for (const worker of this.workers) {
       if (this.faults.starts && worker.readyAt > this.now) worker.readyAt = now + startup;
+      if (worker.flaw === 'crashes' && worker.readyAt <= now) {
+        Object.assign(worker, { readyAt: now + startup, crashes: (worker.crashes ?? 0) + 1 });
+      }
       if (worker.readyAt > now) continue;
       for (const job of worker.jobs.filter(({ endsAt }) => endsAt <= now)) {
+        if (worker.flaw === 'fails') {
+          this.failed++;
+          this.waiting.push(now);
+          continue;
+        }
         this.completed++;
         worker.completed++;
         if (now - job.readyAt > (policy.finishWithin ?? Infinity)) this.late++;
@@ -187,12 +202,13 @@ export class ModelFleet {
     const depth = { waiting: this.waiting.length, inFlight: this.inFlight, paused: this.paused };
     if (this.settings.depthOnly) return depth;
     const oldestAge = this.now - (this.waiting[0] ?? this.now);
-    return { ...depth, oldestAge, completed: this.completed - this.#counterBase, failed: 0 };
+    return { ...depth, oldestAge, completed: this.completed - this.#counterBase, failed: this.failed };
   }
 
   #observe(): TargetObservation {
-    const workers = this.workers.map(({ id, stopping, readyAt }) => ({
+    const workers = this.workers.map(({ id, stopping, readyAt, crashes }) => ({
       id,
+      crashes,
       state: stopping
         ? ('draining' as const)
         : readyAt > this.now

@@ -1,0 +1,17 @@
+import type { TargetObservation } from '../../contracts/target.ts';
+import type { FleetSize, Limit } from '../../policy/observation.ts';
+import type { ScheduleSpec } from '../spec.ts';
+
+export function platformLimits({ rollingOut, cannotGrow }: TargetObservation, size: FleetSize): Limit[] {
+  const active = size.ready + size.starting;
+  const limits: Limit[] = [];
+  if (rollingOut) limits.push({ name: 'rollout', kind: 'platform', floor: active });
+  if (cannotGrow)
+    limits.push({ name: 'platform capacity', kind: 'platform', ceiling: active + (size.recallable ?? 0) });
+  return limits;
+}
+
+export function scheduleLimits(schedules: readonly ScheduleSpec[] | undefined, wallMs: number): Limit[] {
+  const open = (schedules ?? []).filter((schedule) => schedule.isOpenAt(wallMs));
+  return open.map(({ name, min, max }) => ({ name, kind: 'schedule', floor: min, ceiling: max }));
+}
