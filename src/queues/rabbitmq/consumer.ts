@@ -30,6 +30,7 @@ class RabbitmqConsumer implements Consumer<RabbitmqDelivery> {
   private limit = 0;
   private pauseMs = FIRST_PAUSE_MS;
   private wake: (() => void) | undefined;
+  private alarm: { waitMs: number; cancel(): void } | undefined;
   /** Why there is no session. */
   private trouble: unknown;
 
@@ -81,6 +82,8 @@ class RabbitmqConsumer implements Consumer<RabbitmqDelivery> {
 
   private lose(fetched: RabbitmqDelivery[], cause: unknown): void {
     this.session = undefined;
+    this.alarm?.cancel();
+    this.alarm = undefined;
     this.wake?.();
     if (this.closed.signal.aborted) return;
     const why =
@@ -118,18 +121,27 @@ class RabbitmqConsumer implements Consumer<RabbitmqDelivery> {
 
   async fetch(count: number, waitMs: number): Promise<RabbitmqDelivery[]> {
     if (this.session?.buffered === 0 && waitMs > 0) {
-      let cancel = ignore;
+      this.wakeWithin(waitMs);
       await new Promise<void>((resolve) => {
         this.wake = resolve;
-        cancel = this.context.clock.after(waitMs, resolve);
       });
-      cancel();
       this.wake = undefined;
       if (this.session) this.pauseMs = FIRST_PAUSE_MS;
     }
     if (this.session) return this.session.take(count);
     if (this.closed.signal.aborted) return [];
     throw new Error(`not connected to RabbitMQ: ${describeError(this.trouble)}`);
+  }
+
+  /** A fetch may end early, so one timer serves many: setting one for each is costly when jobs are quick. */
+  private wakeWithin(waitMs: number): void {
+    if (this.alarm && this.alarm.waitMs <= waitMs) return;
+    this.alarm?.cancel();
+    const cancel = this.context.clock.after(waitMs, () => {
+      this.alarm = undefined;
+      this.wake?.();
+    });
+    this.alarm = { waitMs, cancel };
   }
 
   interruptFetch(): void {

@@ -96,8 +96,9 @@ describe('a RabbitMQ worker', () => {
     expect(await consumer.deadLetter(delivery, failure)).toBe(false);
     await consumer.release([delivery]);
     expect(await fixture.counts()).toMatchObject({ messages: 1, messages_unacknowledged: 1 });
-    // The other is the fixture's.
-    await expect.poll(() => server.manage('GET', `vhosts/${fixture.vhost}/connections`)).toHaveLength(2);
+    expect(await (await fixture.channel()).checkQueue(fixture.name)).toMatchObject({ consumerCount: 1 });
+    // One consumes, one published the new count, and one is the fixture's.
+    await expect.poll(() => server.manage('GET', `vhosts/${fixture.vhost}/connections`)).toHaveLength(3);
   });
 
   it("subscribes again after the broker's timeout closes its channel, and names the setting", async () => {
