@@ -23,18 +23,18 @@ const hundredths = (value: number): number => Math.round(value * 100) / 100;
 /** A fluid copy of the fleet, which shows what one rule for standing capacity would have cost and missed. */
 export class ShadowFleet {
   /** Worker-seconds paid, and worker-seconds of work started late. */
-  cost: number;
-  late: number;
-  ready: number;
-  backlog: number;
+  cost = 0;
+  late = 0;
+  ready = 0;
+  backlog = 0;
   pending: number[];
 
-  constructor([cost = 0, late = 0, ready = 0, backlog = 0, ...pending]: readonly number[]) {
-    this.cost = cost;
-    this.late = late;
-    this.ready = ready;
-    this.backlog = backlog;
-    this.pending = pending;
+  constructor(row: readonly number[]) {
+    this.cost = row[0] ?? 0;
+    this.late = row[1] ?? 0;
+    this.ready = row[2] ?? 0;
+    this.backlog = row[3] ?? 0;
+    this.pending = row.slice(4);
   }
 
   toRow(): number[] {
