@@ -1,0 +1,47 @@
+/** What a fleet did at one size, under a backlog. Times are seconds. */
+export interface Point {
+  workers: number;
+  seconds: number;
+  completed: number;
+  /** Failed attempts. Absent where the queue does not count them. */
+  failed?: number;
+  /** Completed jobs a second. */
+  goodput: number;
+  /** One standard error of `goodput`. */
+  goodputError: number;
+  /** Absent when no attempt ended. */
+  jobTime?: number;
+}
+
+type Attempts = Pick<Point, 'workers' | 'completed' | 'failed'>;
+
+/** How far the share of failed attempts may rise above that of smaller fleets. */
+const FAILURE_RISE_MAX = 0.03;
+/** With no smaller fleet to compare with, poison cannot be told from strain until most attempts fail. */
+const FAILURE_SHARE_ALONE_MAX = 0.5;
+const FAILURES_MIN = 8;
+/** The question is asked at every look, so chance has many tries at passing a lower bar. */
+const STANDARD_ERRORS = 5;
+
+export const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
+
+export const failureShare = ({ completed, failed = 0 }: Omit<Attempts, 'workers'>): number =>
+  failed / Math.max(1, completed + failed);
+
+/** Whether attempts fail clearly more often here than in much smaller fleets, which have their poison too. */
+export function isFailing(here: Attempts, points: readonly Attempts[]): boolean {
+  const { completed, failed = 0 } = here;
+  if (failed < FAILURES_MIN) return false;
+  const smallest = Math.min(...points.map(({ workers }) => workers));
+  if (smallest >= here.workers) return failureShare(here) > FAILURE_SHARE_ALONE_MAX;
+  const smaller = points.filter(({ workers }) => workers <= Math.max(smallest, here.workers / 2));
+  const usual = {
+    completed: sum(smaller.map((point) => point.completed)),
+    failed: sum(smaller.map((point) => point.failed ?? 0)),
+  };
+  const pooled = failureShare({ completed: completed + usual.completed, failed: failed + usual.failed });
+  const error = Math.sqrt(
+    pooled * (1 - pooled) * (1 / (completed + failed) + 1 / Math.max(1, usual.completed + usual.failed)),
+  );
+  return failureShare(here) - failureShare(usual) > Math.max(FAILURE_RISE_MAX, STANDARD_ERRORS * error);
+}
