@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { addCalibrateCommand } from './commands/calibrate.ts';
 import { addCheckCommand } from './commands/check.ts';
 import { addDeadCommand } from './commands/dead.ts';
 import { addDemoCommand } from './commands/demo.ts';
@@ -17,6 +18,7 @@ export const commands: ReadonlyArray<(program: Command) => void> = [
   addPinCommand,
   addUnpinCommand,
   addRollCommand,
+  addCalibrateCommand,
   addDeadCommand,
   addDemoCommand,
 ];
