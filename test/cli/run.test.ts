@@ -1,4 +1,3 @@
-import { execFile } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
@@ -6,9 +5,9 @@ import { autoscale } from '../../src/index.ts';
 import { readableLine } from '../../src/service/log.ts';
 import { freePort } from '../servers/server-process.ts';
 import {
-  CLI_PATH,
   type RunningController,
   startController,
+  tidewright,
   writeConfig,
 } from '../support/running-controller.ts';
 import { tempDir } from '../support/temp-dir.ts';
@@ -19,17 +18,6 @@ const WORKER = `
   process.on('SIGTERM', () => { appendFileSync('lives', 'drained\\n'); process.exit(); });
   appendFileSync('lives', 'started\\n');
   setInterval(() => existsSync('lives') || process.exit(), 200);`;
-
-function tidewright(
-  dir: string,
-  ...args: string[]
-): Promise<{ code: number; stdout: string; stderr: string }> {
-  return new Promise((resolve) => {
-    execFile(process.execPath, [CLI_PATH, ...args], { cwd: dir }, (error, stdout, stderr) =>
-      resolve({ code: Number(error?.code ?? 0), stdout, stderr }),
-    );
-  });
-}
 
 function setUp() {
   const dir = tempDir();

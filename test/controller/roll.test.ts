@@ -86,6 +86,8 @@ describe('a roll', () => {
     'stops after the first batch of a version that %s, with max %i',
     async (flaw, max, left, why) => {
       const { fleet, run, begin, status, oldLeft } = await setUp(max);
+      // Enough that the new workers are given jobs.
+      fleet.add(100);
       fleet.flaw = flaw;
       begin();
       await run(300);
@@ -115,7 +117,7 @@ describe('a roll', () => {
     world.controller?.cancelRoll('orders');
     await run(200);
     expect(status()).toMatchObject({ state: 'stopped' });
-    expect(status()?.replaced).toBeGreaterThan(6);
+    expect(status()?.replaced).toBeGreaterThan(4);
     expect([fleet.workers.length, seen.stoppedBusy]).toEqual([20, 0]);
   });
 

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -22,6 +22,18 @@ export interface RunningController {
   log: LogLine[];
   /** Resolves with the exit code. With SIGTERM the workers are drained first. */
   stop(signal?: NodeJS.Signals): Promise<number | null>;
+}
+
+/** Runs the built command line in `dir`, to its end. */
+export function tidewright(
+  dir: string,
+  ...args: string[]
+): Promise<{ code: number; stdout: string; stderr: string }> {
+  return new Promise((resolve) => {
+    execFile(process.execPath, [CLI_PATH, ...args], { cwd: dir }, (error, stdout, stderr) =>
+      resolve({ code: Number(error?.code ?? 0), stdout, stderr }),
+    );
+  });
 }
 
 /** Writes `dir/tidewright.yaml`, listening on a free port unless told otherwise. */

@@ -14,13 +14,13 @@ export interface FailureCounts {
 
 const percent = (share: number): string => `${Number((share * 100).toPrecision(2))}%`;
 
-/** Adds a look to the counts, and says so if attempts now fail clearly more often than usual. */
-export function findRiseInFailures(
-  counts: FailureCounts,
-  { completed = 0, failed = 0 }: Activity,
-): string | undefined {
+export function addAttempts(counts: FailureCounts, { completed = 0, failed = 0 }: Partial<Activity>): void {
   counts.attempts += completed + failed;
   counts.failed += failed;
+}
+
+/** Says so if attempts fail clearly more often than usual. */
+export function findRiseInFailures(counts: FailureCounts): string | undefined {
   const expected = counts.usualShare * counts.attempts;
   const bar =
     Math.max(LEAST_RATIO * expected, expected + STANDARD_ERRORS * Math.sqrt(expected)) + LEAST_EXTRA_FAILURES;

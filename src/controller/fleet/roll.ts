@@ -3,7 +3,7 @@ import type { Activity } from '../../journal/records.ts';
 import type { Decision, Limit } from '../../policy/index.ts';
 import type { Resize } from '../reports/drains.ts';
 import type { Reporter } from '../reports/roster.ts';
-import { type FailureCounts, findRiseInFailures } from './failure-watch.ts';
+import { addAttempts, type FailureCounts, findRiseInFailures } from './failure-watch.ts';
 
 export interface RollRequest {
   /** Workers at a time. Default a tenth of the fleet. */
@@ -163,13 +163,18 @@ export class Roll {
     state.leaving.push(...newcomers.slice(0, spared).map(({ id }) => ({ id, releasedAtMs: nowMs })));
   }
 
-  #fault({ seen }: RollScene, activity: Activity): string | undefined {
+  #fault({ seen, reporter }: RollScene, activity: Activity): string | undefined {
     const { state } = this;
     const crashes = crashesIn(seen, state.old);
     state.crashesBefore = Math.min(state.crashesBefore, crashes);
     if (crashes > state.crashesBefore) return 'a new worker crashed';
-    const hasNewWorkers = seen.workers?.some(({ id }) => !state.old.includes(id));
-    return hasNewWorkers ? findRiseInFailures(state.failures, activity) : undefined;
+    const newWorkers = (seen.workers ?? []).filter(({ id }) => !state.old.includes(id));
+    if (newWorkers.length === 0) return undefined;
+    // The fleet's own counts bury a bad batch among the good workers, so reports are asked first.
+    const reported = { ...state.failures, attempts: 0, failed: 0 };
+    for (const { id } of newWorkers) addAttempts(reported, reporter(id)?.report ?? {});
+    addAttempts(state.failures, activity);
+    return findRiseInFailures(reported) ?? findRiseInFailures(state.failures);
   }
 
   #beginBatch({ seen, decision, reporter }: RollScene): void {
@@ -208,7 +213,7 @@ export class Roll {
     const awaitsRoom = decision.workers < size && state.leaving.length > 0;
     state.settledAtMs = areReplacementsReady && !awaitsRoom ? (state.settledAtMs ?? nowMs) : undefined;
     // A worker that has finished no job has shown nothing.
-    const watchMs = state.watchMs > 0 ? Math.max(state.watchMs, 1000 * (decision.estimates.jobTime ?? 0)) : 0;
+    const watchMs = state.watchMs > 0 ? Math.max(state.watchMs, 2000 * (decision.estimates.jobTime ?? 0)) : 0;
     if (state.settledAtMs === undefined || nowMs - state.settledAtMs < watchMs) return;
     for (const worker of working) worker.releasedAtMs ??= nowMs;
     if (state.leaving.length === 0) state.size = undefined;

@@ -28,6 +28,7 @@ export interface ModelWorker {
   flaw?: 'fails' | 'crashes';
   crashes?: number;
   completed: number;
+  failed: number;
   finished: NonNullable<Report['jobs']>;
   /** When the last reply that said to drain runs out. */
   drainsUntil: number;
@@ -92,6 +93,7 @@ export class ModelFleet {
       stopping: false,
       flaw: this.flaw,
       completed: 0,
+      failed: 0,
       finished: [],
       drainsUntil: 0,
       reportAt: 0,
@@ -111,6 +113,7 @@ export class ModelFleet {
       for (const job of worker.jobs.filter(({ endsAt }) => endsAt <= now)) {
         if (worker.flaw === 'fails') {
           this.failed++;
+          worker.failed++;
           this.waiting.push(now);
           continue;
         }
@@ -181,7 +184,7 @@ export class ModelFleet {
   }
 
   #report(worker: ModelWorker, now: number, send: (report: Report) => ReportReply | undefined): void {
-    const { id, jobs, completed, finished, drainsUntil } = worker;
+    const { id, jobs, completed, failed, finished, drainsUntil } = worker;
     const draining = drainsUntil > now;
     const reply = send({
       fleet: this.settings.name,
@@ -189,7 +192,7 @@ export class ModelFleet {
       busy: jobs.length,
       draining,
       completed,
-      failed: 0,
+      failed,
       jobs: finished,
     });
     worker.reportAt = now + (reply?.reportIn ?? 5);
