@@ -119,7 +119,7 @@ export class KubernetesClient {
     return this.#call({ verb: 'patch', ref, body, ...options });
   }
 
-  async delete(ref: ResourceRef, options?: CallOptions): Promise<void> {
+  async delete(ref: ResourceRef, options?: CallOptions & { body?: object }): Promise<void> {
     await this.#call({ verb: 'delete', ref, ...options });
   }
 
@@ -188,7 +188,9 @@ export class KubernetesClient {
     const { token, ...tls } = await credentials(signal);
     const action = describeAction(verb, ref);
     const isSecure = server.startsWith('https:');
+    const content = body === undefined ? '' : JSON.stringify(body);
     const headers = {
+      'content-length': Buffer.byteLength(content),
       // The API server takes the field manager's name from this.
       'user-agent': FIELD_MANAGER,
       accept: 'application/json',
@@ -204,7 +206,7 @@ export class KubernetesClient {
         .on('error', (error) =>
           reject(new KubernetesError(action, describeOutage(serverAddress(server), error))),
         )
-        .end(body === undefined ? undefined : JSON.stringify(body));
+        .end(content);
     });
     const { statusCode: status = 0 } = response;
     if (status >= 200 && status < 300) return response;
