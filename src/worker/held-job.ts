@@ -6,7 +6,7 @@ export class HeldJob {
   readonly delivery: Delivery;
   /** The latest time at which the lease is known to have been whole. */
   renewedAtMs: number;
-  /** Absent while it waits behind its key. */
+  /** Absent while it waits behind its key, or for its turn as a suspect. */
   startedAtMs: number | undefined;
   ranMs = 0;
   /** A heartbeat on the wire. Nothing else may be said of the delivery until it is answered. */

@@ -12,6 +12,7 @@ import { LeaseWatch } from './leases.ts';
 import type { WorkerOptions, WorkerPlan } from './options.ts';
 import type { Tally } from './reporting/tally.ts';
 import { type Outcome, Settlements } from './settlements.ts';
+import { Suspects } from './suspects.ts';
 
 // A poll that cannot be interrupted delays a drain by this much.
 const POLL_MAX_MS = 5000;
@@ -44,6 +45,7 @@ export class JobLoop {
   readonly #slots = new Set<HeldJob>();
   readonly #leases: LeaseWatch;
   readonly #lanes: KeyLanes | undefined;
+  readonly #suspects: Suspects;
   readonly #failureParts: FailureParts;
   #limit = 0;
 
@@ -51,6 +53,7 @@ export class JobLoop {
     const { consumer, plan, clock, emit, random, onTurn } = parts;
     this.#parts = parts;
     this.#lanes = plan.order === 'key' ? new KeyLanes() : undefined;
+    this.#suspects = new Suspects({ plan, clock, start: (job) => this.#start(job) });
     this.breaker = new Breaker(clock, emit);
     this.settlements = new Settlements({
       consumer,
@@ -117,6 +120,7 @@ export class JobLoop {
     this.intake.stop();
     this.settlements.stop();
     this.#leases.stop();
+    this.#suspects.stop();
   }
 
   #receive(deliveries: readonly Delivery[]): void {
@@ -133,7 +137,11 @@ export class JobLoop {
     }
     if (this.breaker.open) this.breaker.probeTaken(nowMs);
     this.#leases.watch(nowMs);
-    for (const job of jobs) if (this.#lanes?.join(job) ?? true) this.#start(job);
+    for (const job of jobs) if (this.#lanes?.join(job) ?? true) this.#admit(job);
+  }
+
+  #admit(job: HeldJob): void {
+    if (!this.#slots.has(job) || !this.#suspects.detain(job)) this.#start(job);
   }
 
   #start(job: HeldJob): void {
@@ -201,6 +209,7 @@ export class JobLoop {
   #lose(job: HeldJob, otherwise: string): void {
     if (!job.ours) return;
     job.ours = false;
+    this.#suspects.dismiss(job);
     const jobId = job.delivery.id;
     const message = `job ${jobId} lost its lease: ${this.#leases.explainLoss(job, otherwise)}`;
     if (job.startedAtMs === undefined) this.#slots.delete(job);
@@ -220,6 +229,7 @@ export class JobLoop {
 
   #settled(job: HeldJob, outcome: Outcome): void {
     const { tally, clock } = this.#parts;
+    this.#suspects.dismiss(job);
     if (outcome === 'lost') this.#lose(job, 'the broker no longer had it as ours, so it may run again');
     else if (outcome === 'unsettled') this.gaveUpOn++;
     else if (outcome === 'completed' && tally) {
@@ -230,7 +240,7 @@ export class JobLoop {
     if (this.#lanes) {
       if (outcome === 'completed' || outcome === 'dead') {
         const next = this.#lanes.advance(job);
-        if (next) this.#start(next);
+        if (next) this.#admit(next);
       } else this.#handBack(this.#lanes.cut(job));
     }
     this.intake.wake();

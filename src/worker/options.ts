@@ -19,7 +19,7 @@ export interface WorkerOptions<Body = unknown> {
   format?: BodyFormat;
   /** Jobs at once. Default 1. */
   concurrency?: number;
-  /** Default 5. */
+  /** Default 10. */
   maxAttempts?: number;
   /** The delay before a retry triples from `first` (1s) up to `max` (5m), less up to half for jitter. */
   backoff?: { first?: string; max?: string };
@@ -55,7 +55,8 @@ const workerSettings = z
       .optional(),
     format: z.enum(['json', 'text', 'bytes']).default('json'),
     concurrency: wholeNumber(1, 10_000).default(1),
-    maxAttempts: wholeNumber(1).default(5),
+    // With the default backoff, ten attempts span over ten minutes, so that even a lone job outlasts an outage.
+    maxAttempts: wholeNumber(1).default(10),
     backoff: z
       .strictObject({
         first: durationOrZero.transform(toMs).prefault('1s'),

@@ -43,11 +43,19 @@ export class MemoryBroker {
     return this.events.filter((event) => event.kind === kind);
   }
 
+  get waiting(): number {
+    return this.#ready.length;
+  }
+
+  /** Opens a worker, and lets it take what is waiting. */
+  async start(options: WorkerOptions, change?: (usual: Consumer) => Partial<Consumer>): Promise<Worker> {
+    const worker = await this.open(options, change);
+    await this.clock.advance(0);
+    return worker;
+  }
+
   /** `change` replaces parts of the consumer. */
-  async start(
-    options: WorkerOptions,
-    change: (usual: Consumer) => Partial<Consumer> = () => ({}),
-  ): Promise<Worker> {
+  open(options: WorkerOptions, change: (usual: Consumer) => Partial<Consumer> = () => ({})): Promise<Worker> {
     const broker: Broker = {
       type: 'memory',
       schema: z.strictObject({}),
@@ -65,12 +73,10 @@ export class MemoryBroker {
       return this.#seed / 2_147_483_647;
     };
     const onEvent = (event: WorkerEvent): void => void this.events.push(event);
-    const worker = await startWorker(
+    return startWorker(
       { broker, settings: {} },
       { clock: this.clock, random, onEvent, report: false, ...options },
     );
-    await this.clock.advance(0);
-    return worker;
   }
 
   #offer(delivery: Delivery, first: boolean): void {
