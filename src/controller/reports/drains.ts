@@ -39,6 +39,11 @@ export class Drains {
   readonly #drains = new Map<string, Drain>();
   /** In the platform's order, in which the last has the highest ordinal. */
   #readyIds: string[] = [];
+  #startingIds: string[] = [];
+  /** Workers that the platform calls starting, but that report, and so may hold jobs. */
+  #earlyIds = new Set<string>();
+  /** Those that can be drained: the ready ones, then the early ones. */
+  #memberIds: string[] = [];
   /** Workers that the platform is stopping, or has been asked to. */
   #stopping = new Set<string>();
 
@@ -65,12 +70,15 @@ export class Drains {
       (seen.workers ?? []).filter((worker) => worker.state === state).map(({ id }) => id);
     this.#readyIds = idsIn('ready');
     this.#stopping = new Set(idsIn('draining'));
-    const ready = new Set(this.#readyIds);
-    for (const id of this.#drains.keys()) if (!ready.has(id)) this.#drains.delete(id);
+    this.#startingIds = idsIn('starting');
+    const early = this.#startingIds.filter((id) => this.#drains.has(id) && this.#earlyIds.has(id));
+    this.#memberIds = [...this.#readyIds, ...early];
+    const members = new Set(this.#memberIds);
+    for (const id of this.#drains.keys()) if (!members.has(id)) this.#drains.delete(id);
     const recallable = this.#drains.size;
     const size = {
-      ready: seen.ready - recallable,
-      starting: seen.starting,
+      ready: seen.ready - recallable + early.length,
+      starting: seen.starting - early.length,
       draining: seen.draining + recallable,
     };
     return recallable > 0 ? { ...size, recallable } : size;
@@ -78,15 +86,27 @@ export class Drains {
 
   /** Moves toward `workers` at work. `listeningSinceMs` is when this controller could first have heard a report. */
   resize(workers: number, size: FleetSize, terms: DrainTerms, listeningSinceMs: number): Resize {
+    const canName = terms.drainFirst && terms.victimChoice === 'exact';
+    const isEarly = (id: string): boolean => this.#drains.has(id) || this.#busy(id, terms) !== undefined;
+    this.#earlyIds = new Set(canName ? this.#startingIds.filter(isEarly) : []);
+    this.#memberIds = [...this.#readyIds, ...this.#earlyIds];
+    const earlyAtWork = [...this.#earlyIds].filter((id) => !this.#drains.has(id)).length;
+
     const shortBy = workers - size.ready - size.starting;
     const recalled = this.#leastUseful([...this.#drains.keys()], terms).reverse();
     for (const id of recalled.slice(0, Math.max(0, shortBy))) this.#drains.delete(id);
 
-    const working = this.#readyIds.filter((id) => !this.#drains.has(id));
-    const chosen = this.#leastUseful(working, terms).slice(0, Math.max(0, size.ready - workers));
+    const working = this.#memberIds.filter((id) => !this.#drains.has(id));
+    const chosen = this.#leastUseful(working, terms).slice(
+      0,
+      Math.max(0, size.ready + earlyAtWork - workers),
+    );
     if (!terms.drainFirst && this.#drains.size === 0) return { count: workers, victims: chosen, overdue: [] };
     for (const id of chosen) this.#ask(id, terms.nowMs);
 
+    // The platform cannot tell those that have yet to begin from the early ones, so they are named.
+    const unbegun = this.#earlyIds.size > 0 ? this.#startingIds.filter((id) => !this.#earlyIds.has(id)) : [];
+    const cancelled = unbegun.reverse().slice(0, Math.max(0, -shortBy));
     const victims: string[] = [];
     const overdue: string[] = [];
     for (const id of this.#leastUseful([...this.#drains.keys()], terms)) {
@@ -96,8 +116,10 @@ export class Drains {
       if (state !== 'busy') victims.push(id);
       if (state === 'overdue') overdue.push(id);
     }
+    const count = workers + this.#drains.size - victims.length;
+    victims.push(...cancelled);
     for (const id of victims) this.#stopping.add(id);
-    return { count: workers + this.#drains.size - victims.length, victims, overdue };
+    return { count, victims, overdue };
   }
 
   /** Whether the worker should drain. */
@@ -117,8 +139,8 @@ export class Drains {
     const busyOf = (id: string): number | undefined => this.#busy(id, terms);
     let swap: [spared: string | undefined, chosen: string | undefined] = [undefined, undefined];
     if (own && !own.told && busy > 0) {
-      swap = [worker, this.#readyIds.find((id) => !this.#drains.has(id) && busyOf(id) === 0)];
-    } else if (!own && busy === 0 && !leaving && this.#drains.size > 0 && this.#readyIds.includes(worker)) {
+      swap = [worker, this.#memberIds.find((id) => !this.#drains.has(id) && busyOf(id) === 0)];
+    } else if (!own && busy === 0 && !leaving && this.#drains.size > 0 && this.#memberIds.includes(worker)) {
       swap = [
         [...this.#drains.keys()].find((id) => !this.#stopping.has(id) && (busyOf(id) ?? 0) > 0),
         worker,
@@ -141,7 +163,7 @@ export class Drains {
   #leastUseful(ids: string[], terms: DrainTerms): string[] {
     if (ids.length < 2) return ids;
     const chosen = new Set(ids);
-    const newestFirst = this.#readyIds.filter((id) => chosen.has(id)).reverse();
+    const newestFirst = this.#memberIds.filter((id) => chosen.has(id)).reverse();
     if (terms.victimChoice === 'ordinal') return newestFirst;
     const busy = new Map(ids.map((id) => [id, this.#busy(id, terms) ?? Number.MAX_SAFE_INTEGER]));
     return newestFirst.sort((a, b) => (busy.get(a) ?? 0) - (busy.get(b) ?? 0));
