@@ -11,6 +11,8 @@ export interface WorkerInfo {
   startedAtMs?: number;
   /** How often this worker's place has been refilled after a crash. */
   crashes?: number;
+  /** Where the highest go first, its place from 0: it stays only while the count is above this. */
+  ordinal?: number;
 }
 
 export interface TargetObservation {
@@ -28,6 +30,8 @@ export interface TargetObservation {
   surge?: number;
   /** The platform cannot place the workers already asked for, so asking for more is no use. */
   cannotGrow?: boolean;
+  /** Replaces the type's own, where it depends on the workload or on the moment. */
+  victimChoice?: TargetAbilities['victimChoice'];
   /** Conditions that hold now, such as a crash loop. */
   problems?: Finding[];
 }

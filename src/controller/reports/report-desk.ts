@@ -28,6 +28,7 @@ export class ReportDesk {
   /** Workers have reported, to this controller or the last, and none has since proved silent. */
   #workersReport: boolean;
   #heardAtMs: number;
+  #seen: TargetObservation | undefined;
 
   constructor(environment: Environment, saved: Partial<SavedDesk>) {
     this.#environment = environment;
@@ -60,6 +61,7 @@ export class ReportDesk {
   /** The fleet as the policy should see it, and its workers' own account if all that are ready give one. */
   observe(seen: TargetObservation): { size: FleetSize; fleetReport?: FleetReport } {
     const nowMs = this.#nowMs();
+    this.#seen = seen;
     const size = this.#drains.observe(seen);
     this.roster.forgetSilent(nowMs);
     if (!this.#workersReport) return { size };
@@ -83,8 +85,15 @@ export class ReportDesk {
   }
 
   resize(workers: number, size: FleetSize, fleet: FleetSpec, canProtect: boolean): Resize {
-    const canChoose = canProtect || fleet.target.abilities.victimChoice !== 'none';
-    return this.#drains.resize(workers, size, this.#terms(fleet, canChoose), this.#openedAtMs);
+    const canChoose = canProtect || this.#victimChoice(fleet) !== 'none';
+    const terms = this.#terms(fleet, canChoose);
+    const resize = this.#drains.resize(workers, size, terms, this.#openedAtMs);
+    if (!terms.drainFirst || terms.victimChoice !== 'ordinal') return resize;
+    // Dropping a starting worker from the count would remove a ready one above it, which has not been drained.
+    const staying = (this.#seen?.workers ?? []).filter(
+      ({ id, state }) => state === 'ready' && !resize.victims.includes(id),
+    );
+    return { ...resize, count: Math.max(resize.count, ...staying.map(({ ordinal = -1 }) => ordinal + 1)) };
   }
 
   /** The workers that a platform must leave alone: all that report, but for those that are to go. */
@@ -116,12 +125,16 @@ export class ReportDesk {
     return this.#environment.adapters.clock.monotonicMs();
   }
 
-  #terms({ target }: FleetSpec, canChoose: boolean): DrainTerms {
+  #victimChoice({ target }: FleetSpec): DrainTerms['victimChoice'] {
+    return this.#seen?.victimChoice ?? target.abilities.victimChoice;
+  }
+
+  #terms(fleet: FleetSpec, canChoose: boolean): DrainTerms {
     return {
       nowMs: this.#nowMs(),
       replyLifeMs: REPLY_LIFE_MS,
-      drainTimeoutMs: target.drainTimeoutSeconds * 1000,
-      victimChoice: target.abilities.victimChoice,
+      drainTimeoutMs: fleet.target.drainTimeoutSeconds * 1000,
+      victimChoice: this.#victimChoice(fleet),
       drainFirst: canChoose && this.#workersReport,
     };
   }
