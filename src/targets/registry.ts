@@ -1,3 +1,4 @@
+import { kubernetesTarget } from './kubernetes/definition.ts';
 import { processTarget } from './process/definition.ts';
 
-export const targetTypes = [processTarget] as const;
+export const targetTypes = [kubernetesTarget, processTarget] as const;
