@@ -28,7 +28,7 @@ export const CHANGES_SHOWN = 2;
 export const CHART_COLUMNS_MAX = 72;
 
 /** Bars from the top row down. Anything above zero shows. */
-function chart(values: readonly number[], top: number): string[] {
+export function chart(values: readonly number[], top: number): string[] {
   const eighths = values.map((value) => Math.ceil((Math.min(value, top) / top) * CHART_ROWS * 8));
   return Array.from({ length: CHART_ROWS }, (_, row) => {
     const below = (CHART_ROWS - 1 - row) * 8;
@@ -36,7 +36,7 @@ function chart(values: readonly number[], top: number): string[] {
   });
 }
 
-function wrap(text: string, width: number, rows: number): string[] {
+export function wrap(text: string, width: number, rows: number): string[] {
   const lines = text.match(new RegExp(`\\S.{0,${width - 1}}(?=\\s|$)|\\S{${width}}`, 'g')) ?? [];
   return Array.from({ length: rows }, (_, row) => {
     const line = lines[row] ?? '';

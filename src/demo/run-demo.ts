@@ -1,50 +1,87 @@
-import { type CommonFlags, printJson } from '../cli/command.ts';
+import { type CommonFlags, printJson, UsageError } from '../cli/command.ts';
+import { untilInterrupted } from '../cli/interruption.ts';
+import { BROWNOUT } from './brownout/incident.ts';
+import { type BrownoutOutcome, brownoutExitCode, playBrownout } from './brownout/play-brownout.ts';
+import { createBrownoutLineView, createBrownoutLiveView, SIDE_BY_SIDE } from './brownout/views.ts';
+import { brownoutIntroduction, brownoutSummary } from './brownout/wording.ts';
 import { COLUMNS_MIN, createLiveView, ROWS_MIN } from './live-view.ts';
-import { exitCode } from './outcome.ts';
-import { play } from './play.ts';
-import { type Scenario, type ScenarioFlags, scenarioFromFlags } from './scenario.ts';
+import { exitCode, type Outcome } from './outcome.ts';
+import { type Audience, play } from './play.ts';
+import { type ScenarioFlags, scenarioFromFlags } from './scenario.ts';
 import { createLineView, silentView, type View } from './view.ts';
 import { inColour, introduction, noColour, type Paint, summary } from './wording.ts';
 
-const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+export interface DemoFlags extends ScenarioFlags, CommonFlags {
+  keep?: boolean;
+  breaker?: boolean;
+}
 
-/** Runs `work` with a signal that fires on Ctrl-C. A second one does no more: npm passes on the first again. */
-export async function untilInterrupted<Result>(
-  work: (signal: AbortSignal) => Promise<Result>,
-): Promise<Result> {
-  const interruption = new AbortController();
-  const interrupt = (): void => interruption.abort();
-  for (const name of STOP_SIGNALS) process.on(name, interrupt);
-  // The reader has gone, as in `demo | head`.
-  process.stdout.on('error', interrupt);
-  try {
-    return await work(interruption.signal);
-  } finally {
-    for (const name of STOP_SIGNALS) process.off(name, interrupt);
-    process.stdout.off('error', interrupt);
-  }
+interface Programme<Moment, Result> {
+  introduction: string[];
+  view: View<Moment>;
+  play(audience: Audience<Moment, Result>): Promise<Result>;
+  summary(result: Result): string[];
 }
 
 const isTerminal = (): boolean => process.stdout.isTTY && process.env.TERM !== 'dumb';
+const hasRoom = (columns: number, rows: number): boolean =>
+  isTerminal() && process.stdout.columns >= columns && process.stdout.rows >= rows;
 
-export const choosePaint = (): Paint => (isTerminal() && !process.env.NO_COLOR ? inColour : noColour);
+function present<Moment, Result>(
+  programme: Programme<Moment, Result>,
+  { json, keep = false }: DemoFlags,
+): Promise<Result> {
+  if (!json) console.log(`${programme.introduction.join('\n')}\n`);
+  const view = json ? silentView : programme.view;
+  const onResult = (result: Result, isKept: boolean): void => {
+    view.close();
+    if (json) printJson(result);
+    else console.log(`\n${programme.summary(result).join('\n')}`);
+    if (isKept) console.error('\nThe controller stays up. Ctrl-C stops it.');
+  };
+  return untilInterrupted((signal) => programme.play({ view, signal, keep, onResult })).finally(() =>
+    view.close(),
+  );
+}
 
-export function chooseView(scenario: Scenario, paint: Paint): View {
-  const { stdout } = process;
-  const fits = isTerminal() && stdout.columns >= COLUMNS_MIN && stdout.rows >= ROWS_MIN;
-  return fits ? createLiveView(scenario, stdout, paint) : createLineView(console.log);
+async function runLoad(flags: DemoFlags, paint: Paint): Promise<number> {
+  if (flags.breaker) throw new UsageError('--breaker goes with `demo brownout`.');
+  const scenario = await scenarioFromFlags(flags);
+  const outcome = await present(
+    {
+      introduction: introduction(scenario, paint),
+      view: hasRoom(COLUMNS_MIN, ROWS_MIN)
+        ? createLiveView(scenario, process.stdout, paint)
+        : createLineView(console.log),
+      play: (audience) => play(scenario, audience),
+      summary: (result: Outcome) => summary(result, paint),
+    },
+    flags,
+  );
+  return exitCode(outcome);
+}
+
+async function runBrownout(flags: DemoFlags, paint: Paint): Promise<number> {
+  const { json: _json, keep: _keep, breaker = false, ...others } = flags;
+  if (Object.keys(others).length > 0)
+    throw new UsageError('The brownout is a fixed incident. It takes only --breaker, --keep and --json.');
+  const incident = { ...BROWNOUT, breaker };
+  const outcome = await present(
+    {
+      introduction: brownoutIntroduction(incident, paint),
+      view: hasRoom(SIDE_BY_SIDE.columns, SIDE_BY_SIDE.rows)
+        ? createBrownoutLiveView(incident, process.stdout, paint)
+        : createBrownoutLineView(console.log),
+      play: (audience) => playBrownout(incident, audience),
+      summary: (result: BrownoutOutcome) => brownoutSummary(result, paint),
+    },
+    flags,
+  );
+  return brownoutExitCode(outcome);
 }
 
 /** Returns the exit code. */
-export async function runDemo(flags: ScenarioFlags & CommonFlags): Promise<number> {
-  const scenario = await scenarioFromFlags(flags);
-  const paint = choosePaint();
-  if (!flags.json) console.log(`${introduction(scenario, paint).join('\n')}\n`);
-  const view = flags.json ? silentView : chooseView(scenario, paint);
-  const outcome = await untilInterrupted((signal) => play(scenario, view, signal)).finally(() =>
-    view.close(),
-  );
-  if (flags.json) printJson(outcome);
-  else console.log(`\n${summary(outcome, paint).join('\n')}`);
-  return exitCode(outcome);
+export function runDemo(name: 'brownout' | undefined, flags: DemoFlags): Promise<number> {
+  const paint = isTerminal() && !process.env.NO_COLOR ? inColour : noColour;
+  return name === 'brownout' ? runBrownout(flags, paint) : runLoad(flags, paint);
 }

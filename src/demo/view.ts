@@ -6,18 +6,20 @@ import { formatClock, formatCount } from './wording.ts';
 export interface Moment {
   seconds: number;
   fleet: FleetStatus;
+  /** The controller's HTTP server. */
+  url?: string;
 }
 
-export interface View {
-  show(moment: Moment): void;
+export interface View<Shown = Moment> {
+  show(moment: Shown): void;
   /** For what goes wrong, such as a crashed worker. */
   warn(message: string): void;
   close(): void;
 }
 
-export const silentView: View = { show() {}, warn: (message) => console.error(message), close() {} };
+export const silentView: View<unknown> = { show() {}, warn: (message) => console.error(message), close() {} };
 
-const LINE_EVERY_SECONDS = 5;
+export const LINE_EVERY_SECONDS = 5;
 
 /** For pipes and logs: a line when the fleet changes size, and every few seconds between. */
 export function createLineView(print: (line: string) => void): View {

@@ -17,7 +17,7 @@ export function formatClock(seconds: number): string {
 }
 
 /** Rounded down, so that 100% means every job. */
-const formatShare = (share: number): string => `${Math.floor(share * 10_000 + 1e-9) / 100}%`;
+export const formatShare = (share: number): string => `${Math.floor(share * 10_000 + 1e-9) / 100}%`;
 
 const promiseOf = ({ attainment, finishWithin }: Scenario | Outcome['promise']): string =>
   `${formatShare(attainment)} finish within ${formatDuration(finishWithin)}`;

@@ -11,27 +11,36 @@ export interface WorkerUse {
 
 /** Times workers as their parent sees them, so that it takes neither their word nor the controller's. */
 export class WorkerMeter {
-  readonly use: WorkerUse = { seconds: 0, started: 0, peak: 0 };
+  readonly #use: WorkerUse = { seconds: 0, started: 0, peak: 0 };
+  readonly #clock: Clock;
   readonly #onChild: (message: unknown) => void;
-  #alive = 0;
+  readonly #bornMs = new Map<ChildProcess, number>();
 
   /** Counts the children of this process that have `marker` among their arguments. */
   constructor(clock: Clock, marker: string) {
+    this.#clock = clock;
     this.#onChild = (message) => {
       const { process: child } = message as { process: ChildProcess };
       const bornMs = clock.monotonicMs();
       child.once('spawn', () => {
         if (!child.spawnargs.includes(marker)) return;
-        this.#alive += 1;
-        this.use.started += 1;
-        this.use.peak = Math.max(this.use.peak, this.#alive);
+        this.#bornMs.set(child, bornMs);
+        this.#use.started += 1;
+        this.#use.peak = Math.max(this.#use.peak, this.#bornMs.size);
         child.once('exit', () => {
-          this.#alive -= 1;
-          this.use.seconds += (clock.monotonicMs() - bornMs) / 1000;
+          this.#bornMs.delete(child);
+          this.#use.seconds += (clock.monotonicMs() - bornMs) / 1000;
         });
       });
     };
     subscribe('child_process', this.#onChild);
+  }
+
+  /** Workers that are still running count up to now. */
+  get use(): WorkerUse {
+    const nowMs = this.#clock.monotonicMs();
+    const runningMs = [...this.#bornMs.values()].reduce((sum, bornMs) => sum + nowMs - bornMs, 0);
+    return { ...this.#use, seconds: this.#use.seconds + runningMs / 1000 };
   }
 
   close(): void {

@@ -4,8 +4,11 @@ import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import type { BrownoutOutcome } from '../../src/demo/brownout/play-brownout.ts';
 import type { Outcome } from '../../src/demo/outcome.ts';
 import { scenarioFromFlags } from '../../src/demo/scenario.ts';
+import { ControllerClient } from '../../src/server/client.ts';
+import { readAddress } from '../../src/service/address-file.ts';
 import { readProcessTable } from '../../src/targets/process/process-table.ts';
 import { tempDir } from '../support/temp-dir.ts';
 
@@ -13,6 +16,8 @@ const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
 interface Run {
   child: ChildProcess;
+  /** Its temporary directory. */
+  scratch: string;
   output: { stdout: string; stderr: string };
   exitCode: Promise<number | null>;
   /** The pids of its workers. */
@@ -32,6 +37,7 @@ function startDemo(...args: string[]): Run {
   }
   return {
     child,
+    scratch,
     output,
     exitCode: once(child, 'close').then(([code]) => code),
     async workers() {
@@ -95,6 +101,41 @@ describe('tidewright demo', () => {
     run.child.kill('SIGKILL');
     await expect.poll(() => run.workers()).toEqual([]);
   });
+
+  it('with --keep, serves its status after the result, until Ctrl-C', async () => {
+    const run = startDemo('--keep', '--json', '--trace', writeTrace('0,5\n'));
+    await expect.poll(() => run.output.stderr).toContain('stays up');
+    expect(JSON.parse(run.output.stdout)).toMatchObject({ jobs: 5, lost: 0, unfinished: 0 });
+    const url = readAddress(join(run.scratch, run.files()[0] ?? '', 'state')) ?? '';
+    expect((await new ControllerClient(url).fleet('orders')).queue?.completed).toBe(5);
+    run.child.kill('SIGINT');
+    expect(await run.exitCode).toBe(0);
+    expect([await run.workers(), run.files()]).toEqual([[], []]);
+  });
+
+  it('runs both sides of the brownout on the same orders, and accounts for each', async () => {
+    const run = startDemo('brownout', '--json');
+    const failedWithoutGovernor = async (): Promise<number | undefined> => {
+      const url = readAddress(join(run.scratch, run.files()[0] ?? '', 'state'));
+      return url ? (await new ControllerClient(url).fleet('governor-off')).queue?.failed : 0;
+    };
+    await expect.poll(failedWithoutGovernor, { timeout: 80_000, interval: 500 }).toBeGreaterThan(0);
+    run.child.kill('SIGINT');
+    expect(await run.exitCode).toBe(130);
+    const { jobs, governor }: BrownoutOutcome = JSON.parse(run.output.stdout);
+    for (const { completed, deadLetters, unfinished, lost } of Object.values(governor)) {
+      expect([completed + deadLetters + unfinished, lost]).toEqual([jobs, 0]);
+    }
+    expect(governor.off.failedAttempts).toBeGreaterThan(0);
+    expect([await run.workers(), run.files()]).toEqual([[], []]);
+  });
+
+  it.each([['brownout', '--max', '3'], ['--breaker'], ['blackout']])(
+    'exits 2 on a wrong call (%#)',
+    async (...args) => {
+      expect(await startDemo(...args).exitCode).toBe(2);
+    },
+  );
 
   it('exits 2 on a bad trace, naming the line', async () => {
     const run = startDemo('--trace', writeTrace('seconds,arrivals\n0,1\n1,x\n'));

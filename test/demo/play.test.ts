@@ -1,9 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import type { FleetStatus } from '../../src/controller/status.ts';
 import type { Ending } from '../../src/demo/outcome.ts';
 import { perform } from '../../src/demo/play.ts';
 import { type ScenarioFlags, scenarioFromFlags } from '../../src/demo/scenario.ts';
-import { silentView } from '../../src/demo/view.ts';
 import { FakeClock } from '../../src/time/fake-clock.ts';
 
 /** Plays the built-in load to a queue that finishes this many jobs a second. */
@@ -19,19 +17,14 @@ async function run(
       batches.push(count);
       stage.enqueued += count;
     },
-    status(): FleetStatus {
+    frame() {
       const completed = Math.min(stage.enqueued, Math.floor((clock.monotonicMs() / 1000) * jobsPerSecond));
-      const queue = { waiting: stage.enqueued - completed, arrived: stage.enqueued, completed };
-      return { queue, queues: {}, min: 0, max: 12, concurrency: 10, target: 'test', conditions: [] };
+      return [{ waiting: stage.enqueued - completed, arrived: stage.enqueued, completed }];
     },
   };
-  const result = perform(
-    await scenarioFromFlags(flags),
-    stage,
-    silentView,
-    new AbortController().signal,
-    clock,
-  ).then((ending) => ({ ending, seconds: clock.monotonicMs() / 1000, batches }));
+  const result = perform(await scenarioFromFlags(flags), stage, new AbortController().signal, clock).then(
+    (ending) => ({ ending, seconds: clock.monotonicMs() / 1000, batches }),
+  );
   await clock.advance(200_000);
   return result;
 }

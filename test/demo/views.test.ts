@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import { describe, expect, it } from 'vitest';
+import type { FleetStatus } from '../../src/controller/status.ts';
 import { COLUMNS_MIN, createLiveView, ROWS_MIN } from '../../src/demo/live-view.ts';
 import { scenarioFromFlags } from '../../src/demo/scenario.ts';
 import { createLineView, type Moment } from '../../src/demo/view.ts';
@@ -27,7 +28,7 @@ function moment(seconds: number, workers: number, text = 'The backlog is due soo
         estimates: {},
         governor,
       },
-    },
+    } as Partial<FleetStatus> as FleetStatus,
   };
 }
 

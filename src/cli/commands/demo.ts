@@ -1,11 +1,13 @@
-import type { Command } from 'commander';
-import type { ScenarioFlags } from '../../demo/scenario.ts';
-import type { CommonFlags } from '../command.ts';
+import { Argument, type Command } from 'commander';
+import type { DemoFlags } from '../../demo/run-demo.ts';
 
 export function addDemoCommand(program: Command): void {
   program
     .command('demo')
     .description('watch real worker processes follow a load on the embedded queue')
+    .addArgument(
+      new Argument('[incident]', 'show an incident with the governor off and on').choices(['brownout']),
+    )
     .option('--trace <file>', 'play a CSV file of seconds,arrivals in place of the built-in load')
     .option('--speed <times>', 'make jobs arrive this many times faster; they take as long (default: 1)')
     .option('--job-time <duration>', 'how long a job takes (default: 200ms; with a trace, 500ms)')
@@ -14,9 +16,11 @@ export function addDemoCommand(program: Command): void {
     .option('--min <workers>', 'the fewest workers (default: 0)')
     .option('--max <workers>', 'the most workers (default: 12; with a trace, 20)')
     .option('--interval <duration>', 'how often to look at the queue (default: 1s)')
+    .option('--breaker', "in the brownout, give both sides' workers the breaker of consume()")
+    .option('--keep', 'leave the controller running after the result, until Ctrl-C')
     .option('--json', 'print only the result, as JSON')
-    .action(async (flags: ScenarioFlags & CommonFlags) => {
+    .action(async (incident: 'brownout' | undefined, flags: DemoFlags) => {
       const { runDemo } = await import('../../demo/run-demo.ts');
-      process.exitCode = await runDemo(flags);
+      process.exitCode = await runDemo(incident, flags);
     });
 }
