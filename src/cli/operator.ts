@@ -1,7 +1,15 @@
-import { hostname } from 'node:os';
+import { hostname, userInfo } from 'node:os';
 
-/** Who is at the keyboard, as far as the environment says. */
+function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container's user often has no name.
+    return `uid-${process.getuid?.()}`;
+  }
+}
+
+/** Who is at the keyboard. */
 export function operatorName(): string {
-  const { SUDO_USER, USER, LOGNAME } = process.env;
-  return `${SUDO_USER ?? USER ?? LOGNAME ?? 'unknown'}@${hostname()}`;
+  return `${process.env.SUDO_USER ?? userName()}@${hostname()}`;
 }

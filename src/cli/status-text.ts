@@ -1,4 +1,5 @@
 import type { BudgetStatus } from '../controller/budgets/ledger.ts';
+import type { AttainmentWindow } from '../controller/insight/attainment.ts';
 import { describePin } from '../controller/pin.ts';
 import type { ControllerStatus, FleetStatus } from '../controller/status.ts';
 import type { GovernorView } from '../policy/decision.ts';
@@ -41,6 +42,13 @@ function readingText(reading: Reading, estimatedAge: number | undefined): string
   );
 }
 
+function attainmentText({ seconds, share, allowanceLeft, exact }: AttainmentWindow): string {
+  const allowance =
+    allowanceLeft < 0 ? 'promise broken' : `${Math.floor(allowanceLeft * 100)}% of the allowance left`;
+  const span = seconds === 3600 ? '1h' : formatDuration(seconds);
+  return `${span} ${Math.floor(share * 10_000) / 100}% (${joined(!exact && 'estimated', allowance)})`;
+}
+
 function headline(name: string, fleet: FleetStatus, status: ControllerStatus): string {
   const { finishWithin, attainment = 0, decision, lookedAtMs, queue, size } = fleet;
   const ageSeconds = (status.atMs - (lookedAtMs ?? status.atMs)) / 1000;
@@ -54,11 +62,10 @@ function headline(name: string, fleet: FleetStatus, status: ControllerStatus): s
 }
 
 function fleetLines(name: string, fleet: FleetStatus, status: ControllerStatus): string[] {
-  const { size, decision, pin, roll, reported, min, max } = fleet;
+  const { size, decision, pin, roll, min, max } = fleet;
   const queues = Object.values(fleet.queues);
   const estimates = decision?.estimates ?? {};
   const governor = decision?.governor;
-  const jobsReported = (reported?.onTime ?? 0) + (reported?.late ?? 0);
   return [
     headline(name, fleet, status),
     ...queues.flatMap(({ label, reading }) => {
@@ -78,13 +85,13 @@ function fleetLines(name: string, fleet: FleetStatus, status: ControllerStatus):
         counted(estimates.arrivalsPerSecond, 'in a second'),
         counted(estimates.completionsPerSecond, 'done a second'),
         counted(estimates.failuresPerSecond, 'failed a second'),
-        jobsReported > 0 && `${count(reported?.late ?? 0)} of ${count(jobsReported)} reported jobs late`,
       ),
     ),
     ...row(
       'governor',
       governor && joined(GOVERNOR_WORDS[governor.state], counted(governor.ceiling, 'workers at most')),
     ),
+    ...row('on time', joined(...(fleet.attainmentWindows ?? []).map(attainmentText))),
     ...row('pin', pin && describePin(pin)),
     ...row(
       'roll',

@@ -1,4 +1,5 @@
 import type { ControllerSpec } from '../controller/spec.ts';
+import type { NotifySettings } from './schema.ts';
 
 /** A configuration that has been checked, with its defaults filled in and its adapters chosen. */
 export interface Configuration extends ControllerSpec {
@@ -7,6 +8,7 @@ export interface Configuration extends ControllerSpec {
   /** Absolute. */
   stateDir: string;
   journalRetentionSeconds: number;
+  notify: NotifySettings[];
   server: {
     host: string;
     port: number;

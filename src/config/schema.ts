@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { httpHeaders, httpUrl } from '../connections/http.ts';
 import { duration, durationOrZero } from '../settings/duration.ts';
 import { decimal, flag, text, url, wholeNumber } from '../settings/scalars.ts';
 import { address, amount, positive, rate, share, step } from './quantities.ts';
@@ -102,6 +103,17 @@ export const serverSchema = z.strictObject({
     .describe('The URL by which workers reach the controller.'),
 });
 
+const notifySchema = z.strictObject({
+  url: httpUrl.describe('Where to post each message.'),
+  format: z
+    .enum(['json', 'slack'])
+    .optional()
+    .describe('json (the default), or slack for an incoming webhook.'),
+  headers: httpHeaders.optional().describe('Sent with each message.'),
+});
+
+export type NotifySettings = z.output<typeof notifySchema>;
+
 export const rootSchema = z.strictObject({
   fleets: z.unknown().describe('Each fleet of workers, under its name.'),
   dependencies: z.unknown().optional().describe('Limits that fleets share, each under its name.'),
@@ -110,6 +122,11 @@ export const rootSchema = z.strictObject({
     .optional()
     .describe('How often to look at each queue. Default 5s.'),
   server: z.unknown().optional().describe("The controller's HTTP server."),
+  notify: z
+    .array(notifySchema)
+    .max(20)
+    .optional()
+    .describe('Webhooks that hear when a trouble begins and ends.'),
   stateDir: text.optional().describe('The folder for the journal and worker logs. Default .tidewright.'),
   journal: z
     .strictObject({ retention: duration.optional().describe('How far back it goes. Default 30d.') })

@@ -39,16 +39,29 @@ export class Conditions {
   update(troubles: readonly Trouble[]): void {
     const fleet = this.#fleet;
     const now = new Map(troubles.map((trouble) => [`${trouble.code}/${trouble.subject ?? ''}`, trouble]));
-    for (const [key, { code, ended }] of this.#active) {
+    for (const [key, { code, ended, subject }] of this.#active) {
       if (now.has(key)) continue;
       this.#active.delete(key);
-      this.#recorder.event({ level: 'info', kind: `${code}-ended`, fleet, message: ended });
+      this.#recorder.event({
+        level: 'info',
+        kind: `${code}-ended`,
+        fleet,
+        message: ended,
+        data: { subject },
+      });
     }
     for (const [key, trouble] of now) {
       const sinceMs = this.#active.get(key)?.sinceMs;
       const message = redact(trouble.message, this.#recorder.secrets);
       this.#active.set(key, { ...trouble, message, sinceMs: sinceMs ?? this.#clock.wallMs() });
-      if (sinceMs === undefined) this.#recorder.event({ level: 'warn', kind: trouble.code, fleet, message });
+      if (sinceMs === undefined)
+        this.#recorder.event({
+          level: 'warn',
+          kind: trouble.code,
+          fleet,
+          message,
+          data: { subject: trouble.subject },
+        });
     }
   }
 }

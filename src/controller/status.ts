@@ -6,6 +6,8 @@ import type { Reading } from '../policy/reading.ts';
 import type { BudgetStatus } from './budgets/ledger.ts';
 import type { Conditions } from './conditions.ts';
 import type { RollStatus } from './fleet/roll.ts';
+import type { AttainmentWindow } from './insight/attainment.ts';
+import type { FleetTotals } from './insight/insight.ts';
 import type { Pin } from './pin.ts';
 
 export interface WorkerStatus extends WorkerInfo {
@@ -34,6 +36,9 @@ export interface FleetStatus {
   roll?: RollStatus;
   /** Reported jobs that kept and broke the promise since the controller started. */
   reported?: { onTime: number; late: number };
+  /** The last hour, day and 30 days, for those in which a job is known to have finished. */
+  attainmentWindows?: AttainmentWindow[];
+  totals?: FleetTotals;
   conditions: ReturnType<Conditions['list']>;
 }
 

@@ -47,6 +47,11 @@ export function createApp(controller: Controller, access: Access): Hono {
     requireToken([access.token], 'server.token'),
     limitBody,
   );
+  app.get('/metrics', async (context) => {
+    const { metricsReply } = await import('./metrics.ts');
+    const { text, contentType } = await metricsReply(controller.status());
+    return context.body(text, 200, { 'content-type': contentType });
+  });
   app.get('/v1/status', (context) => context.json(controller.status()));
   app.get('/v1/fleets/:fleet', (context) => context.json(controller.fleetStatus(context.req.param('fleet'))));
   app.put('/v1/fleets/:fleet/pin', async (context) => {

@@ -7,6 +7,7 @@ import { createApp } from '../server/app.ts';
 import { type Listener, listen } from '../server/listen.ts';
 import { type Access, workerTokenFor } from '../server/security.ts';
 import { readAddress, writeAddress } from './address-file.ts';
+import { Notifier } from './notifier.ts';
 import { lockStateFolder, openJournal } from './state-folder.ts';
 
 export interface ServiceOptions {
@@ -47,7 +48,7 @@ function workerEnvFor({ server }: Configuration, listener: Listener | undefined)
 
 export async function startService(configuration: Configuration, options: ServiceOptions): Promise<Service> {
   const { stateDir, baseDir, server, journalRetentionSeconds } = configuration;
-  const { dryRun, log } = options;
+  const { dryRun } = options;
   const closers: Array<() => unknown> = [lockStateFolder(stateDir)];
   const closeAll = async (): Promise<void> => {
     for (const close of closers.splice(0).reverse()) await close();
@@ -60,8 +61,15 @@ export async function startService(configuration: Configuration, options: Servic
 
     const workerEnv = workerEnvFor(configuration, listener);
     const adapters = createAdapterContext(baseDir);
+    const notifier = new Notifier(configuration.notify, adapters.clock);
+    closers.push(() => notifier.stop());
+    const log = (event: Event): void => {
+      if (!dryRun) notifier.hear(event);
+      options.log(event);
+    };
     const controller = new Controller(configuration, { adapters, journal, log, stateDir, dryRun, workerEnv });
     const { recorder } = controller;
+    notifier.onFailure = (message) => recorder.event({ level: 'warn', kind: 'notify-failed', message });
     listener?.serve(createApp(controller, accessFor(server)));
     if (listener) writeAddress(stateDir, listener.url);
 
@@ -75,6 +83,7 @@ export async function startService(configuration: Configuration, options: Servic
       url: listener?.url,
       reload(next) {
         controller.reconfigure(next);
+        notifier.webhooks = next.notify;
         if (journal) journal.retentionSeconds = next.journalRetentionSeconds;
         const needsRestart =
           JSON.stringify([next.server, next.stateDir]) !== JSON.stringify([server, stateDir]);

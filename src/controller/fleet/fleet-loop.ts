@@ -33,7 +33,7 @@ export class FleetLoop {
     this.#account = new BudgetAccount(ledger, spec, dependencies);
     this.fleet = new Fleet(spec, environment, this.#account);
     this.#queues = spec.queues.map((queue) => new QueueWatch(queue, environment));
-    this.#platform = new Platform(spec, environment);
+    this.#platform = this.#openPlatform(spec);
   }
 
   async run(firstLookInMs: number): Promise<void> {
@@ -124,7 +124,11 @@ export class FleetLoop {
     if (this.#platform.suits(spec)) return;
     // A target of the same type adopts the workers. One of another type cannot, so they are drained first.
     await this.#closePlatform(this.#platform.type === spec.target.type);
-    this.#platform = new Platform(spec, this.#environment);
+    this.#platform = this.#openPlatform(spec);
+  }
+
+  #openPlatform(spec: FleetSpec): Platform {
+    return new Platform(spec, this.#environment, (event) => this.fleet.insight.noteEvent(event));
   }
 
   async #closePlatform(leaveWorkers: boolean): Promise<void> {

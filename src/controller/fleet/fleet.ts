@@ -5,6 +5,7 @@ import { createPolicy, type Decision, type Policy } from '../../policy/index.ts'
 import type { BudgetAccount } from '../budgets/account.ts';
 import { Conditions, type Trouble } from '../conditions.ts';
 import type { Environment } from '../environment.ts';
+import { Insight } from '../insight/insight.ts';
 import type { Resize } from '../reports/drains.ts';
 import { ReportDesk, type SavedDesk } from '../reports/report-desk.ts';
 import { type FleetReport, ReportedReading } from '../reports/reported-reading.ts';
@@ -29,6 +30,7 @@ interface SavedFleet extends SavedDesk, SavedOrders {
 
 /** One fleet's state, and the step from what was seen to what is done. `FleetLoop` does the seeing. */
 export class Fleet {
+  readonly insight: Insight;
   #spec: FleetSpec;
   #policy: Policy;
   #held: number;
@@ -53,6 +55,7 @@ export class Fleet {
     this.#environment = environment;
     this.#account = account;
     this.#policy = createPolicy(spec.policy, recorder.loadState(spec.name, 'policy'));
+    this.insight = new Insight(recorder.loadState(spec.name, 'insight') ?? {});
     this.#orders = new Orders(spec.name, environment, saved);
     this.#held = saved.held ?? spec.policy.min ?? 0;
     this.#desk = new ReportDesk(environment, saved);
@@ -98,8 +101,15 @@ export class Fleet {
       this.#environment.adapters.clock.monotonicMs() - this.#startedAtMs > UNOBSERVED_GRACE_MS;
     if (isOverdue) this.#account.hold(this.#held);
     this.#sights = sights;
-    this.#history.record({ ...this.#readings(undefined).recorded, limits: [] }, this.#finishWithin());
+    const nowMs = this.#environment.recorder.steadyMs();
+    const look = this.#history.record(
+      { ...this.#readings(undefined).recorded, limits: [] },
+      this.#finishWithin(),
+    );
+    this.insight.learn(look, nowMs);
     this.#conditions.update([
+      ...this.insight.troubles(nowMs, this.#spec.target.drainTimeoutSeconds),
+      ...this.#slowTroubles.lasting(),
       ...unreadableQueues(sights),
       platformFault('observe', this.#spec.target.label, cause),
     ]);
@@ -146,10 +156,12 @@ export class Fleet {
     if (adapters.clock.monotonicMs() - this.#policySavedAtMs >= SAVE_POLICY_EVERY_MS) this.savePolicy();
     const look = this.#history.record({ ...recorded, size, limits, decision }, this.#finishWithin());
     this.#account.learn(look);
+    this.insight.learn(look, recorder.steadyMs());
     if (!dryRun) this.#orders.afterLook(scene, look.activity);
     this.#conditions.update([
       ...unreadableQueues(sights),
       ...platformProblems(seen),
+      ...this.insight.troubles(recorder.steadyMs(), this.#spec.target.drainTimeoutSeconds),
       ...this.#slowTroubles.find(adapters.clock.monotonicMs(), seen, decision),
       ...(resize ? await this.#carryOut(resize, seen, platform) : []),
     ]);
@@ -158,6 +170,7 @@ export class Fleet {
   savePolicy(): void {
     this.#policySavedAtMs = this.#environment.adapters.clock.monotonicMs();
     this.#environment.recorder.saveState(this.#spec.name, 'policy', this.#policy.save());
+    this.#environment.recorder.saveState(this.#spec.name, 'insight', this.insight.save());
     // Saved again though unchanged, or it would expire with the journal's retention.
     this.#savedJson = '';
     this.#saveFleet();
@@ -171,10 +184,15 @@ export class Fleet {
       return [name, { label, reading: sight?.reading, error: sight?.error }];
     });
     const finishWithin = this.#finishWithin();
+    const attainment = finishWithin === undefined ? undefined : (policy.attainment ?? 0.99);
+    const nowMs = this.#environment.recorder.steadyMs();
     return {
       lookedAtMs: last?.atMs,
       finishWithin,
-      attainment: finishWithin === undefined ? undefined : (policy.attainment ?? 0.99),
+      attainment,
+      attainmentWindows:
+        attainment === undefined ? undefined : this.insight.attainment.windows(nowMs, attainment),
+      totals: { ...this.insight.totals },
       min: policy.min ?? 0,
       max: policy.max,
       concurrency: policy.queues?.[queues[0]?.name ?? '']?.concurrency ?? policy.concurrency ?? 1,

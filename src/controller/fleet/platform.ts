@@ -13,10 +13,12 @@ export class Platform {
   readonly #environment: Environment;
   readonly #target: OpenOnUse<Target>;
 
-  constructor(fleet: FleetSpec, environment: Environment) {
+  constructor(fleet: FleetSpec, environment: Environment, listener: (event: TargetEvent) => void) {
     this.#fleet = fleet;
     this.#environment = environment;
-    const onEvent = ({ kind, message, workerId }: TargetEvent): void => {
+    const onEvent = (event: TargetEvent): void => {
+      const { kind, message, workerId } = event;
+      listener(event);
       const level = kind === 'workers-adopted' ? 'info' : 'warn';
       environment.recorder.event({ level, kind, fleet: fleet.name, message, data: { worker: workerId } });
     };

@@ -36,14 +36,35 @@ export function platformProblems({ problems = [] }: TargetObservation): Trouble[
   }));
 }
 
+/** Something that counts from its second look in a row, and until it has been gone for a while. */
+class Lingering {
+  #wasSeen = false;
+  #latest: { text: string; atMs: number } | undefined;
+
+  update(nowMs: number, text: string | undefined): string | undefined {
+    if (text !== undefined && (this.#wasSeen || this.#latest)) this.#latest = { text, atMs: nowMs };
+    this.#wasSeen = text !== undefined;
+    if (this.#latest && nowMs - this.#latest.atMs > RISK_LINGERS_MS) this.#latest = undefined;
+    return this.#latest?.text;
+  }
+}
+
 /** Troubles that show only over several looks. */
 export class SlowTroubles {
   #ready = 0;
   #awaitedSinceMs: number | undefined;
-  #risk: { text: string; seenAtMs: number } | undefined;
+  readonly #heldBack = new Lingering();
+  readonly #late = new Lingering();
+  #found: Trouble[] = [];
 
   find(nowMs: number, seen: TargetObservation, decision: Decision): Trouble[] {
-    return [...this.#overdueStarts(nowMs, seen, decision), ...this.#promiseAtRisk(nowMs, decision)];
+    this.#found = [...this.#overdueStarts(nowMs, seen, decision), ...this.#promiseAtRisk(nowMs, decision)];
+    return this.#found;
+  }
+
+  /** What was last found, for a look that cannot tell whether it is over. */
+  lasting(): Trouble[] {
+    return this.#found;
   }
 
   #overdueStarts(nowMs: number, { ready, starting }: TargetObservation, decision: Decision): Trouble[] {
@@ -64,12 +85,24 @@ export class SlowTroubles {
     ];
   }
 
-  #promiseAtRisk(nowMs: number, { atRisk, limitedBy, reason }: Decision): Trouble[] {
-    // A risk that the fleet is free to grow out of is already in the line that reports the growth.
-    if (atRisk && limitedBy !== undefined) this.#risk = { text: reason.text, seenAtMs: nowMs };
-    if (!this.#risk || nowMs - this.#risk.seenAtMs > RISK_LINGERS_MS) return [];
-    return [
-      { code: 'held-back', message: this.#risk.text, ended: 'No limit is putting the promise at risk now.' },
-    ];
+  #promiseAtRisk(nowMs: number, { atRisk, limitedBy, workers, wanted, reason }: Decision): Trouble[] {
+    const isHeld = limitedBy !== undefined && workers < wanted;
+    const held = this.#heldBack.update(nowMs, atRisk && isHeld ? reason.text : undefined);
+    // A risk under a ceiling is that ceiling's episode, and not a second one.
+    const late = this.#late.update(nowMs, atRisk && held === undefined ? reason.text : undefined);
+    const troubles: Trouble[] = [];
+    if (held)
+      troubles.push({
+        code: 'held-back',
+        message: held,
+        ended: 'No limit is putting the promise at risk now.',
+      });
+    if (late)
+      troubles.push({
+        code: 'promise-at-risk',
+        message: late,
+        ended: held ? 'A limit is now what puts the promise at risk.' : 'The promise is no longer at risk.',
+      });
+    return troubles;
   }
 }

@@ -1,0 +1,148 @@
+export type Change = 'scale-down' | 'scale-up' | 'roll';
+export type Symptom = 'failures' | 'redeliveries';
+
+const SYMPTOMS: readonly Symptom[] = ['redeliveries', 'failures'];
+const EPISODES_KEPT = 10;
+const EPISODE_LIFE_MS = 86_400_000;
+/** Loads within this ratio are compared with each other. */
+const LOAD_STEP = 1.3;
+const BASELINE_ATTEMPTS_MIN = 30;
+const BASELINE_ATTEMPTS_KEPT = 20_000;
+const JUST_BEFORE_SECONDS = 60;
+const RATIO_MIN = 3;
+/** One bad episode may be a coincidence. Harm comes back with the change. */
+const BAD_EPISODES_MIN = 4;
+const KILLING_EPISODES_MIN = 2;
+
+/** What happened between two looks. */
+export interface Span extends Record<Symptom, number> {
+  seconds: number;
+  attempts: number;
+  /** Jobs in flight. Quiet times are filed under the least and changes under the most, so doubt never raises an alarm. */
+  leastLoad: number;
+  mostLoad: number;
+}
+
+type Counts = Record<Symptom | 'attempts', number>;
+
+interface Episode {
+  atMs: number;
+  kills: number;
+  seen: Record<Symptom, number>;
+  /** What quiet times at the same load would have given. */
+  expected: Record<Symptom, number>;
+}
+
+export interface SavedHarm {
+  /** Quiet times, by step of load. */
+  baseline: Record<number, Counts>;
+  episodes: Record<Change, Episode[]>;
+}
+
+export interface Harm {
+  change: Change;
+  symptom: Symptom | 'forced kills';
+  count: number;
+  /** How many times the usual number that is. Absent for forced kills, which only a change causes. */
+  ratio?: number;
+  /** Of the recent changes of this kind, how many showed it. */
+  episodes: number;
+  outOf: number;
+}
+
+const noCounts = (): Counts => ({ attempts: 0, failures: 0, redeliveries: 0 });
+const stepOf = (load: number): number => Math.round(Math.log1p(load) / Math.log(LOAD_STEP));
+const total = (values: number[]): number => values.reduce((sum, value) => sum + value, 0);
+const standsOut = (seen: number, expected: number): boolean =>
+  seen >= 2 * expected + 2 * Math.sqrt(expected) && seen >= 1;
+
+function fadeIn(counts: Counts, span: Counts, keep: number): void {
+  for (const field of ['attempts', ...SYMPTOMS] as const) counts[field] = counts[field] * keep + span[field];
+}
+
+/** Compares what follows each kind of change with quiet times at the same load. */
+export class HarmLedger {
+  readonly state: SavedHarm;
+  /** The latest quiet minute, so that trouble that was there before a change is not laid to it. */
+  readonly #justBefore = noCounts();
+
+  constructor(saved: SavedHarm | undefined) {
+    this.state = saved ?? { baseline: {}, episodes: { 'scale-down': [], 'scale-up': [], roll: [] } };
+  }
+
+  begin(change: Change, atMs: number): void {
+    const episodes = this.state.episodes[change];
+    episodes.push({
+      atMs,
+      kills: 0,
+      seen: { failures: 0, redeliveries: 0 },
+      expected: { failures: 0, redeliveries: 0 },
+    });
+    if (episodes.length > EPISODES_KEPT) episodes.shift();
+  }
+
+  addQuiet(span: Span): void {
+    if (span.attempts === 0) return;
+    const counts = this.state.baseline[stepOf(span.leastLoad)] ?? noCounts();
+    this.state.baseline[stepOf(span.leastLoad)] = counts;
+    fadeIn(counts, span, Math.exp(-span.attempts / BASELINE_ATTEMPTS_KEPT));
+    fadeIn(this.#justBefore, span, Math.exp(-span.seconds / JUST_BEFORE_SECONDS));
+  }
+
+  addAfter(change: Change, span: Span): void {
+    const episode = this.state.episodes[change].at(-1);
+    const usual = this.#usualAt(span.mostLoad);
+    // With no quiet time at such a load, there is nothing fair to compare with.
+    if (!episode || !usual) return;
+    for (const symptom of SYMPTOMS) {
+      const lately = this.#justBefore[symptom] / Math.max(BASELINE_ATTEMPTS_MIN, this.#justBefore.attempts);
+      episode.seen[symptom] += span[symptom];
+      episode.expected[symptom] += span.attempts * Math.max(lately, usual[symptom] / usual.attempts);
+    }
+  }
+
+  addKill(change: Change): void {
+    const episode = this.state.episodes[change].at(-1);
+    if (episode) episode.kills++;
+  }
+
+  /** The plainest harm of each kind of change. */
+  findings(nowMs: number): Harm[] {
+    return (Object.keys(this.state.episodes) as Change[]).flatMap((change) => {
+      const episodes = this.state.episodes[change].filter(({ atMs }) => nowMs - atMs < EPISODE_LIFE_MS);
+      const outOf = episodes.length;
+      const killing = episodes.filter(({ kills }) => kills > 0);
+      if (killing.length >= KILLING_EPISODES_MIN) {
+        return {
+          change,
+          symptom: 'forced kills',
+          count: total(killing.map(({ kills }) => kills)),
+          episodes: killing.length,
+          outOf,
+        };
+      }
+      for (const symptom of SYMPTOMS) {
+        const bad = episodes.filter(({ seen, expected }) =>
+          standsOut(seen[symptom], expected[symptom]),
+        ).length;
+        if (bad < Math.max(BAD_EPISODES_MIN, outOf / 2)) continue;
+        const count = total(episodes.map(({ seen }) => seen[symptom]));
+        const expected = Math.max(1 / 2, total(episodes.map((episode) => episode.expected[symptom])));
+        const isSure = count >= RATIO_MIN * expected + 3 * Math.sqrt(RATIO_MIN * expected);
+        if (isSure) return { change, symptom, count, ratio: count / expected, episodes: bad, outOf };
+      }
+      return [];
+    });
+  }
+
+  /** Quiet times at this load, joined by higher ones until there are enough. Lower loads would flatter the baseline. */
+  #usualAt(load: number): Counts | undefined {
+    const pooled = noCounts();
+    for (const [step, counts] of Object.entries(this.state.baseline)) {
+      if (Number(step) < stepOf(load)) continue;
+      fadeIn(pooled, counts, 1);
+      if (pooled.attempts >= BASELINE_ATTEMPTS_MIN && Number(step) > stepOf(load)) break;
+    }
+    return pooled.attempts >= BASELINE_ATTEMPTS_MIN ? pooled : undefined;
+  }
+}
