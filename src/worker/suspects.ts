@@ -3,7 +3,9 @@ import type { Clock } from '../contracts/clock.ts';
 import type { HeldJob } from './held-job.ts';
 import type { WorkerPlan } from './options.ts';
 
-/** Lets the rest of a group arrive, and the last one's acknowledgement leave the process. */
+/** A group's leases end moments apart. If the first to come always started, the order would never change. */
+const GATHER_MS = 500;
+/** Lets the last one's acknowledgement leave the process. */
 const GAP_MS = 25;
 const WAIT_MAX_MS = 120_000;
 // Where the broker cannot tell a crash from a failure, most suspects are plain retries, so the cost is capped.
@@ -34,6 +36,7 @@ export class Suspects {
   readonly #firstAttempt: number;
   #waiting: Waiting[] = [];
   #running: HeldJob | undefined;
+  #gatheredAtMs = 0;
   #unsure = { count: 0, sinceMs: Number.NEGATIVE_INFINITY };
   #cancelTimer: (() => void) | undefined;
 
@@ -50,8 +53,9 @@ export class Suspects {
     const nowMs = this.#parts.clock.monotonicMs();
     if (attempt > this.#parts.plan.maxAttempts || !(redelivered || this.#affordsUnsure(nowMs))) return false;
     const startByMs = nowMs + (redelivered ? WAIT_MAX_MS : UNSURE_WAIT_MAX_MS);
+    if (this.#waiting.length === 0) this.#gatheredAtMs = nowMs + GATHER_MS;
     this.#waiting.push({ job, rank: this.#rank(job), startByMs });
-    if (this.#running || this.#waiting.length === 1) this.#setTimer();
+    this.#setTimer();
     return true;
   }
 
@@ -86,10 +90,9 @@ export class Suspects {
     const { clock } = this.#parts;
     this.#cancelTimer?.();
     if (this.#waiting.length === 0) return;
-    const overdueInMs = Math.min(...this.#waiting.map(({ startByMs }) => startByMs)) - clock.monotonicMs();
-    this.#cancelTimer = clock.after(this.#running ? Math.max(GAP_MS, overdueInMs) : GAP_MS, () =>
-      this.#next(),
-    );
+    const overdueAtMs = Math.min(...this.#waiting.map(({ startByMs }) => startByMs));
+    const dueAtMs = this.#running ? overdueAtMs : Math.min(overdueAtMs, this.#gatheredAtMs);
+    this.#cancelTimer = clock.after(Math.max(GAP_MS, dueAtMs - clock.monotonicMs()), () => this.#next());
   }
 
   #next(): void {

@@ -1,16 +1,21 @@
 import { describe, expect, it } from 'vitest';
 import type { Delivery } from '../../src/contracts/consumer.ts';
 import { sleep } from '../../src/time/waiting.ts';
+import type { Job } from '../../src/worker/job.ts';
 import type { WorkerOptions } from '../../src/worker/options.ts';
 import { MemoryBroker } from './memory-broker.ts';
 
 const ids = (count: number): string[] => Array.from({ length: count }, (_, index) => String(index + 1));
 
-/** A worker whose first fetch gives these deliveries. */
-async function startWith(broker: MemoryBroker, deliveries: Delivery[], options: WorkerOptions) {
-  const batches = [deliveries];
+/** A worker whose first fetches give these deliveries, one at a time and `apartMs` apart. */
+async function startWith(broker: MemoryBroker, deliveries: Delivery[], options: WorkerOptions, apartMs = 0) {
+  const left = [...deliveries];
   return broker.start(options, (usual) => ({
-    fetch: async (count, waitMs) => batches.pop() ?? usual.fetch(count, waitMs),
+    async fetch(count, waitMs) {
+      if (left.length === 0) return usual.fetch(count, waitMs);
+      if (apartMs > 0) await sleep(broker.clock, apartMs);
+      return left.splice(0, 1);
+    },
   }));
 }
 
@@ -23,15 +28,13 @@ async function casualties(culprit: string, maxAttempts: number, brokerTells: boo
   for (let attempt = 1; attempt <= maxAttempts; attempt++) {
     const broker = new MemoryBroker();
     let doneAtCrash: unknown[] | undefined;
-    await startWith(broker, deliver(group, attempt, brokerTells ? attempt > 1 : undefined), {
-      concurrency: 10,
-      maxAttempts,
-      async handle({ id }) {
-        if (id === culprit) doneAtCrash = [...broker.done];
-        await sleep(broker.clock, 100);
-      },
-    });
-    await broker.clock.advance(10_000);
+    const handle = async ({ id }: Job): Promise<void> => {
+      if (id === culprit) doneAtCrash = [...broker.done];
+      await sleep(broker.clock, 100);
+    };
+    const deliveries = deliver(group, attempt, brokerTells ? attempt > 1 : undefined);
+    await startWith(broker, deliveries, { concurrency: 10, maxAttempts, handle }, 40);
+    await broker.clock.advance(3000);
     group = group.filter((id) => !doneAtCrash?.includes(id));
   }
   return group;
@@ -67,7 +70,7 @@ describe('jobs that come back together after crashes', () => {
     const broker = new MemoryBroker();
     const handle = (): Promise<unknown> => sleep(broker.clock, 1000);
     const worker = await startWith(broker, deliver(ids(4), 3, true), { concurrency: 4, handle });
-    await broker.clock.advance(500);
+    await broker.clock.advance(1000);
     const drained = worker.drain();
     await broker.clock.advance(1000);
     expect(await drained).toEqual({ interrupted: 0, unsettled: 0 });
@@ -84,7 +87,7 @@ describe('jobs that come back together after crashes', () => {
       backoff: { first: '0s' },
       handle: ({ attempt }) => (attempt < 3 ? Promise.reject(new Error('busy')) : undefined),
     });
-    await broker.clock.advance(2000);
+    await broker.clock.advance(4000);
     expect(broker.done).toHaveLength(2000);
   });
 });
