@@ -20,11 +20,25 @@ const MAY_IMPORT: Record<string, string[]> = {
   once: BASE,
   worker: BASE,
   testing: [...BASE, 'worker'],
+  traces: BASE,
   journal: [...BASE, 'policy'],
   controller: [...BASE, 'policy', 'journal'],
   calibration: [...BASE, 'policy', 'journal', 'controller'],
+  simulator: [...BASE, 'policy', 'journal', 'controller', 'traces'],
 };
-const EDGES = ['check', 'cli', 'config', 'demo', 'init', 'server', 'service', 'index.ts', 'worker.ts'];
+const EDGES = [
+  'check',
+  'cli',
+  'config',
+  'dashboard',
+  'demo',
+  'explain',
+  'init',
+  'server',
+  'service',
+  'index.ts',
+  'worker.ts',
+];
 
 /** Each adapter is a part of its own. */
 function partOf(path: string): string {
@@ -54,7 +68,7 @@ function breaches(path: string, source: string): string[] {
 
 it('keeps each part to the imports that it is allowed', () => {
   const paths = readdirSync(SOURCE_DIR, { recursive: true, encoding: 'utf8' })
-    .filter((name) => name.endsWith('.ts'))
+    .filter((name) => /\.tsx?$/.test(name))
     .map((name) => relative(SOURCE_DIR, join(SOURCE_DIR, name)));
   expect(paths.length).toBeGreaterThan(50);
   expect(paths.flatMap((path) => breaches(path, readFileSync(join(SOURCE_DIR, path), 'utf8')))).toEqual([]);

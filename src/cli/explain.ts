@@ -1,0 +1,90 @@
+import { dirname, join } from 'node:path';
+import { ConfigError, configPath, loadConfiguration } from '../config/load.ts';
+import { type Explanation, explainMoment } from '../explain/explanation.ts';
+import { parsePastMoment } from '../explain/moment.ts';
+import { readJournal } from '../journal/reader.ts';
+import { ControllerRefusalError } from '../server/client.ts';
+import { readAddress } from '../service/address-file.ts';
+import { systemClock } from '../time/system-clock.ts';
+import { type CommonFlags, printJson, UsageError } from './command.ts';
+import { askController } from './explain-client.ts';
+import { explanationText } from './explain-text.ts';
+import { requireController, unknownFleet } from './find-controller.ts';
+
+interface ExplainFlags extends CommonFlags {
+  /** The words of a time, which need no quotes. */
+  at?: string[];
+}
+
+interface Site {
+  stateDir: string;
+  token?: string;
+  fleets: string[];
+}
+
+function momentAsked(words: string[] | undefined): number | undefined {
+  try {
+    return words && parsePastMoment(words.join(' '), systemClock.wallMs());
+  } catch (error) {
+    throw new UsageError(`--at: ${(error as Error).message}`);
+  }
+}
+
+function findSite(config: string | undefined): Site {
+  try {
+    const { stateDir, server, fleets } = loadConfiguration(config);
+    return { stateDir, token: server.token, fleets: fleets.map(({ name }) => name) };
+  } catch (error) {
+    // The journal outlives a bad edit of the file, and this shell may lack its variables.
+    const stateDir = join(dirname(configPath(config)), '.tidewright');
+    if (!(error instanceof ConfigError) || readAddress(stateDir) === undefined) throw error;
+    return { stateDir, fleets: [] };
+  }
+}
+
+function fromJournal({ stateDir, fleets }: Site, fleet: string, atMs: number): Explanation {
+  const journal = readJournal(stateDir);
+  try {
+    const names = [...new Set([...fleets, ...(journal?.fleets() ?? [])])];
+    if (!names.includes(fleet)) throw unknownFleet(fleet, names);
+    if (journal) return explainMoment(journal, fleet, atMs);
+    throw new Error(
+      `There is no journal in ${stateDir} yet. Start a controller with \`tidewright run\`, or name one with --url`,
+    );
+  } finally {
+    journal?.close();
+  }
+}
+
+async function fromHere(site: Site, fleet: string, atMs: number | undefined): Promise<Explanation> {
+  // Only the present needs the controller, which may hold a look that it has not written yet.
+  const url = atMs === undefined && readAddress(site.stateDir);
+  const live = url && (await askController({ url, token: site.token }, fleet, atMs).catch(() => undefined));
+  return live || fromJournal(site, fleet, atMs ?? systemClock.wallMs());
+}
+
+async function fromElsewhere(
+  url: string,
+  config: string | undefined,
+  fleet: string,
+  atMs: number | undefined,
+): Promise<Explanation> {
+  const client = requireController({ url, config });
+  const token = process.env.TIDEWRIGHT_TOKEN ?? (config && loadConfiguration(config).server.token);
+  try {
+    return await askController({ url: url.includes('://') ? url : `http://${url}`, token }, fleet, atMs);
+  } catch (error) {
+    if (!(error instanceof ControllerRefusalError) || error.status !== 404) throw error;
+    const names = Object.keys((await client.status()).fleets);
+    throw names.includes(fleet) ? error : unknownFleet(fleet, names);
+  }
+}
+
+export async function runExplain(fleet: string, { at, url, config, json }: ExplainFlags): Promise<void> {
+  const atMs = momentAsked(at);
+  const explanation = await (url === undefined
+    ? fromHere(findSite(config), fleet, atMs)
+    : fromElsewhere(url, config, fleet, atMs));
+  if (json) printJson(explanation);
+  else console.log(explanationText(explanation));
+}

@@ -1,0 +1,34 @@
+import type { FleetStatus } from '../controller/status.ts';
+import { formatDuration } from '../time/format-duration.ts';
+
+export const UNKNOWN = '–';
+
+const COMPACT = new Intl.NumberFormat('en-US', { notation: 'compact', maximumSignificantDigits: 3 });
+const TIME = { hour: '2-digit', minute: '2-digit', second: '2-digit', hourCycle: 'h23' } as const;
+const CLOCK = new Intl.DateTimeFormat('en-GB', TIME);
+const DATED = new Intl.DateTimeFormat('en-GB', { day: 'numeric', month: 'short', ...TIME });
+
+export const compact = (value: number): string => COMPACT.format(value);
+
+/** Rounded down, so that 100% means every job. */
+export const percent = (share: number): string => `${Math.floor(share * 10_000 + 1e-9) / 100}%`;
+
+/** Local time, with the date unless it is today's. */
+export function clockTime(atMs: number): string {
+  return (new Date(atMs).toDateString() === new Date().toDateString() ? CLOCK : DATED).format(atMs);
+}
+
+export function zoneName(): string {
+  const parts = new Intl.DateTimeFormat(undefined, { timeZoneName: 'short' }).formatToParts();
+  return parts.find(({ type }) => type === 'timeZoneName')?.value ?? '';
+}
+
+export function promiseText({ finishWithin, attainment = 0 }: FleetStatus): string {
+  return finishWithin === undefined
+    ? 'No promise: tracks a backlog for each worker'
+    : `${Number((attainment * 100).toFixed(3))}% within ${formatDuration(finishWithin)}`;
+}
+
+export function windowName(seconds: number): string {
+  return seconds === 3600 ? 'hour' : seconds === 86_400 ? 'day' : `${seconds / 86_400} days`;
+}

@@ -1,0 +1,62 @@
+import type { ControllerStatus, FleetStatus } from '../controller/status.ts';
+import { formatDuration } from '../time/format-duration.ts';
+
+export type Tone = 'bad' | 'warn' | 'good' | 'quiet';
+
+export interface Health {
+  tone: Tone;
+  label: string;
+}
+
+const LOOKS_UNTIL_STALE = 3;
+const STALE_MIN_MS = 10_000;
+const TONES: Tone[] = ['bad', 'warn', 'good', 'quiet'];
+const STRAIN_LABELS = new Map([
+  ['strained', 'Dependency strained'],
+  ['rate-limited', 'Rate limited'],
+]);
+const CONDITION_LABELS = new Map([
+  ['scaling-harm', 'Scaling does harm'],
+  ['flapping', 'Flapping'],
+  ['held-back', 'Held back'],
+  ['scale-failed', 'Cannot scale'],
+  ['workers-not-starting', 'Workers not starting'],
+]);
+
+export const isHarm = ({ code }: { code: string }): boolean => code === 'scaling-harm' || code === 'flapping';
+
+export function isStale({ lookedAtMs }: FleetStatus, { atMs, intervalSeconds }: ControllerStatus): boolean {
+  return atMs - (lookedAtMs ?? atMs) > Math.max(STALE_MIN_MS, LOOKS_UNTIL_STALE * intervalSeconds * 1000);
+}
+
+/** The worst thing that is true of a fleet, in a few words. */
+export function healthOf(fleet: FleetStatus, status: ControllerStatus): Health {
+  const { lookedAtMs, queue, size, decision, conditions, attainment, attainmentWindows, pin } = fleet;
+  if (lookedAtMs === undefined) return { tone: 'quiet', label: 'Not looked at yet' };
+  if (isStale(fleet, status))
+    return { tone: 'bad', label: `Last seen ${formatDuration((status.atMs - lookedAtMs) / 1000)} ago` };
+  if (!queue || !size) return { tone: 'bad', label: queue ? 'Workers unknown' : 'Queue unknown' };
+  if (decision?.governor.state === 'down') return { tone: 'bad', label: 'Dependency down' };
+  if (decision?.atRisk) return { tone: 'bad', label: 'Promise at risk' };
+  const strain = STRAIN_LABELS.get(decision?.governor.state ?? '');
+  if (strain) return { tone: 'warn', label: strain };
+  if (conditions[0])
+    return { tone: 'warn', label: CONDITION_LABELS.get(conditions[0].code) ?? 'Needs attention' };
+  const hour = attainmentWindows?.find(({ seconds }) => seconds <= 3600);
+  if (hour && hour.share < (attainment ?? 0)) return { tone: 'warn', label: 'Missed this hour' };
+  if (queue.paused) return { tone: 'warn', label: 'Queue paused' };
+  if (pin) return { tone: 'warn', label: `Pinned at ${pin.workers}` };
+  if (queue.waiting + (queue.inFlight ?? 0) + size.ready + size.starting === 0)
+    return { tone: 'quiet', label: 'Idle' };
+  return { tone: 'good', label: fleet.finishWithin === undefined ? 'Tracking the backlog' : 'On time' };
+}
+
+/** Trouble first. Within a tone the order is by name, so that rows do not move under the pointer. */
+export function troubleFirst(
+  status: ControllerStatus,
+): Array<{ name: string; fleet: FleetStatus; health: Health }> {
+  const rank = ({ health }: { health: Health }): number => TONES.indexOf(health.tone);
+  return Object.entries(status.fleets)
+    .map(([name, fleet]) => ({ name, fleet, health: healthOf(fleet, status) }))
+    .sort((a, b) => rank(a) - rank(b) || a.name.localeCompare(b.name));
+}

@@ -1,0 +1,122 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import type { ControllerStatus, FleetStatus } from '../controller/status.ts';
+import { counted, figure, present } from '../explain/wording.ts';
+import { formatDuration } from '../time/format-duration.ts';
+import { Budgets } from './budgets.tsx';
+import { percent, promiseText, UNKNOWN, windowName } from './format.ts';
+import { type Health, troubleFirst } from './health.ts';
+import { Badge, Meter } from './parts.tsx';
+import { linkTo } from './route.ts';
+
+const FILTER_FROM_FLEETS = 8;
+
+function Figures({ fleet }: { fleet: FleetStatus }): JSX.Element {
+  const { queue, size, decision, finishWithin, attainmentWindows, attainment = 0, max } = fleet;
+  const age = queue && (queue.oldestAge ?? decision?.estimates.oldestAge);
+  const used = (age ?? 0) / (finishWithin ?? Infinity);
+  const recent = attainmentWindows?.[0];
+  return (
+    <dl class="figures">
+      <div>
+        <dt>Waiting</dt>
+        <dd>{queue ? figure(queue.waiting) : UNKNOWN}</dd>
+      </div>
+      <div>
+        <dt>Oldest</dt>
+        <dd>
+          {age === undefined ? UNKNOWN : formatDuration(age)}
+          {finishWithin !== undefined && (
+            <Meter share={used} tone={used >= 1 ? 'bad' : used > 0.75 ? 'warn' : 'good'} />
+          )}
+        </dd>
+      </div>
+      <div>
+        <dt>Workers</dt>
+        <dd>
+          {size ? size.ready + size.starting : UNKNOWN} <small>of {max}</small>
+          <Meter share={size ? (size.ready + size.starting + size.draining) / max : 0} tone="quiet" />
+        </dd>
+      </div>
+      <div>
+        <dt>On time, {windowName(recent?.seconds ?? 3600)}</dt>
+        <dd class={recent && recent.share < attainment ? 'ink bad' : ''}>
+          {recent ? percent(recent.share) : UNKNOWN} {recent?.exact === false && <small>est.</small>}
+        </dd>
+      </div>
+    </dl>
+  );
+}
+
+function FleetRow({
+  name,
+  fleet,
+  health,
+}: {
+  name: string;
+  fleet: FleetStatus;
+  health: Health;
+}): JSX.Element {
+  const { decision, conditions, queue } = fleet;
+  // A fleet that is held back says why in its decision.
+  const warnings = present(
+    ...conditions.map(({ code, message }) => code !== 'held-back' && message),
+    !!queue?.deadLetters && `${counted(queue.deadLetters, 'dead letter')}.`,
+  );
+  return (
+    <li class={`card fleet-row ${health.tone}`}>
+      <div>
+        <h2>
+          <a class="fleet-name" href={linkTo({ fleet: name })}>
+            {name}
+          </a>{' '}
+          <Badge {...health} />
+        </h2>
+        <p class="soft">{promiseText(fleet)}</p>
+      </div>
+      <Figures fleet={fleet} />
+      <div class="why">
+        {decision && <p>{decision.reason.text}</p>}
+        {warnings.map((text) => (
+          <p key={text} class="ink warn">
+            {text}
+          </p>
+        ))}
+      </div>
+    </li>
+  );
+}
+
+export function Overview({ status }: { status: ControllerStatus }): JSX.Element {
+  const [filter, setFilter] = useState('');
+  const rows = troubleFirst(status);
+  const troubled = rows.filter(({ health }) => health.tone === 'bad' || health.tone === 'warn').length;
+  const all = counted(rows.length, 'fleet');
+  return (
+    <>
+      <div class="heading">
+        <h1>
+          {troubled > 0
+            ? `${troubled} of ${all} ${troubled === 1 ? 'needs' : 'need'} attention`
+            : `${all}, none in trouble`}
+        </h1>
+        {rows.length >= FILTER_FROM_FLEETS && (
+          <input
+            type="search"
+            aria-label="Find a fleet"
+            placeholder="Find a fleet"
+            onInput={({ currentTarget }) => setFilter(currentTarget.value)}
+          />
+        )}
+      </div>
+      <ul class="fleet-list" aria-label="Fleets">
+        {rows
+          .filter(({ name }) => name.toLowerCase().includes(filter.trim().toLowerCase()))
+          .map((row) => (
+            <FleetRow key={row.name} {...row} />
+          ))}
+      </ul>
+      <Budgets budgets={status.budgets} />
+    </>
+  );
+}
