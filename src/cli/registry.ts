@@ -3,6 +3,7 @@ import { addCalibrateCommand } from './commands/calibrate.ts';
 import { addCheckCommand } from './commands/check.ts';
 import { addDeadCommand } from './commands/dead.ts';
 import { addDemoCommand } from './commands/demo.ts';
+import { addExplainCommand } from './commands/explain.ts';
 import { addInitCommand } from './commands/init.ts';
 import { addPinCommand } from './commands/pin.ts';
 import { addRollCommand } from './commands/roll.ts';
@@ -15,6 +16,7 @@ export const commands: ReadonlyArray<(program: Command) => void> = [
   addCheckCommand,
   addRunCommand,
   addStatusCommand,
+  addExplainCommand,
   addPinCommand,
   addUnpinCommand,
   addRollCommand,
