@@ -44,8 +44,6 @@ export interface ControlPlane {
   /** A service account with these rules and no others. Returns a token. */
   createAccount(namespace: string, name: string, rules: RbacRule[]): Promise<string>;
   issueToken(namespace: string, account: string): Promise<string>;
-  /** Drops etcd's history, so that a watch from an earlier version gets a 410. */
-  compact(): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -224,14 +222,6 @@ export async function startControlPlane({
       const running = promisify(execFile)(join(bin, 'kubectl'), [...flags, ...args]);
       running.child.stdin?.end(input);
       return (await running).stdout;
-    },
-    async compact() {
-      const { resourceVersion } = await admin.list({ apiVersion: 'v1', resource: 'namespaces' });
-      await promisify(execFile)(join(bin, 'etcdctl'), [
-        `--endpoints=${etcd.url}`,
-        'compact',
-        resourceVersion,
-      ]);
     },
     async close() {
       for (const server of [controllers, apiServer, etcd]) await server.close();

@@ -11,6 +11,8 @@ import { type Reporter, Roster } from './roster.ts';
 const REPORT_EVERY_MAX_SECONDS = 5;
 const REPLY_LIFE_SECONDS = 20;
 const REPLY_LIFE_MS = REPLY_LIFE_SECONDS * 1000;
+/** How long a shrink waits for a new worker that is at work to be called ready. */
+const READINESS_WAIT_MAX_MS = 300_000;
 
 export interface SavedDesk {
   workersReport: boolean;
@@ -88,7 +90,9 @@ export class ReportDesk {
     const canChoose = canProtect || this.#victimChoice(fleet) !== 'none';
     const terms = this.#terms(fleet, canChoose);
     const resize = this.#drains.resize(workers, size, terms, this.#openedAtMs);
-    if (!terms.drainFirst || terms.victimChoice !== 'ordinal') return resize;
+    if (!terms.drainFirst) return resize;
+    if (terms.victimChoice === 'preference') return this.#spareEarlyWorkers(resize);
+    if (terms.victimChoice !== 'ordinal') return resize;
     // Dropping a starting worker from the count would remove a ready one above it, which has not been drained.
     const staying = (this.#seen?.workers ?? []).filter(
       ({ id, state }) => state === 'ready' && !resize.victims.includes(id),
@@ -123,6 +127,18 @@ export class ReportDesk {
 
   #nowMs(): number {
     return this.#environment.adapters.clock.monotonicMs();
+  }
+
+  /** Such a platform removes starting workers first, whoever is named, and one that reports may hold a job. */
+  #spareEarlyWorkers(resize: Resize): Resize {
+    const { ready = 0, starting = 0, workers = [] } = this.#seen ?? {};
+    const sinceMs = this.#environment.adapters.clock.wallMs() - READINESS_WAIT_MAX_MS;
+    const isAnyEarly = workers.some(
+      ({ id, state, startedAtMs = 0 }) => state === 'starting' && startedAtMs > sinceMs && this.reporter(id),
+    );
+    return isAnyEarly && resize.count < ready + starting
+      ? { count: ready + starting, victims: [], overdue: [] }
+      : resize;
   }
 
   #victimChoice({ target }: FleetSpec): DrainTerms['victimChoice'] {

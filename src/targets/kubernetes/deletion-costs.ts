@@ -1,12 +1,13 @@
 import { hasStatus } from '../../connections/kubernetes-errors.ts';
 import { surplusPods } from './census.ts';
 import type { Pod, Workload } from './objects.ts';
-import { DELETION_COST, deletionCost, inLeavingOrder, isLive, isReady } from './pods.ts';
+import { DELETION_COST, deletionCost, inLeavingOrder, isLive, isReady, ownPods } from './pods.ts';
 import type { WorkloadApi } from './workload-api.ts';
 
 /** Below any cost of the user's own, and odd enough for a later controller to know as ours. */
 export const LEAVING_COST = -2_147_000_000;
 const PATCHES_AT_ONCE = 10;
+const SHRINK_WAITS = 3;
 
 const isMarked = (pod: Pod): boolean => deletionCost(pod) === LEAVING_COST;
 
@@ -66,6 +67,19 @@ export async function markVictims(
   ]);
   const leaving = new Set([...candidates].slice(0, Math.max(0, live.length - count)));
   await markOnly(api, workload, pods, leaving, signal);
+}
+
+/**
+ * Waits for the ReplicaSet to carry out the last shrink. Growing before then would send its drained pods
+ * back to work, while their deletion may be on its way.
+ */
+export async function awaitLastShrink(api: WorkloadApi, workload: Workload): Promise<void> {
+  const isDone = (pods: Pod[]): boolean => !surplusPods(workload, ownPods(workload, pods)).some(isMarked);
+  for (let wait = 0; !isDone(await api.pods(workload)); wait++) {
+    if (wait === SHRINK_WAITS)
+      throw new Error('Kubernetes has not yet begun to delete the pods of the last scale-down');
+    await api.awaitPods(workload, isDone);
+  }
 }
 
 /** A mark left by a shrink that did not happen would doom a pod that has gone back to work. */

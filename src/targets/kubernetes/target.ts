@@ -10,7 +10,7 @@ import type {
 import { describeError } from '../../settings/secrets.ts';
 import { sleep } from '../../time/waiting.ts';
 import { takeCensus, versionOf } from './census.ts';
-import { clearStaleMarks, markVictims } from './deletion-costs.ts';
+import { awaitLastShrink, clearStaleMarks, markVictims } from './deletion-costs.ts';
 import { inspectWorkload } from './inspect.ts';
 import type { Workload } from './objects.ts';
 import { isReady } from './pods.ts';
@@ -71,7 +71,9 @@ export class KubernetesTarget implements Target {
     if (rival) throw new Error(`${rival.message} ${rival.fix}`);
     const decidedOn = version ?? versionOf(workload);
     this.#assertUnchanged(workload, decidedOn);
-    if (workload.kind === 'StatefulSet' || count > workload.spec.replicas) {
+    if (workload.kind === 'StatefulSet') return this.#write(count, workload, decidedOn, signal);
+    if (count > workload.spec.replicas) {
+      await awaitLastShrink(this.#api, workload);
       return this.#write(count, workload, decidedOn, signal);
     }
     try {

@@ -1,6 +1,9 @@
 import { afterAll, beforeAll } from 'vitest';
+import { describeClient } from '../../connections/kubernetes-cases.ts';
 import { type ControlPlane, startControlPlane } from '../../servers/kubernetes.ts';
 import { describeConformance } from './conformance-cases.ts';
+import { describeController } from './controller-cases.ts';
+import { describeTarget } from './target-cases.ts';
 
 // A control plane is slow to start, so one file runs every case that needs one.
 let plane: ControlPlane;
@@ -10,4 +13,7 @@ beforeAll(async () => {
 });
 afterAll(() => plane?.close());
 
+describeClient(() => plane);
 describeConformance(() => plane);
+describeTarget(() => plane);
+describeController(() => plane);

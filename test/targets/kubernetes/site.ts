@@ -14,7 +14,7 @@ import { targetContext } from '../target-conformance.ts';
 import { documentedRules } from './documented-role.ts';
 
 /** Idles until SIGTERM, and then for as long as drains are held. */
-const IDLER = `trap 'while [ -e "$DIR/drains" ]; do sleep 0.1; done; exit' TERM; : >"$DIR/up-$HOSTNAME"; sleep 600 & wait`;
+const IDLER = `trap 'while [ -e "$DIR/drains" ]; do sleep 0.1; done; rm -f "$DIR"/*-"$HOSTNAME"; exit' TERM; : >"$DIR/up-$HOSTNAME"; sleep 600 & wait`;
 const IS_READY =
   '[ -e "$DIR/up-$HOSTNAME" ] && { [ -e "$DIR/ready-$HOSTNAME" ] || { [ ! -e "$DIR/starts" ] && : >"$DIR/ready-$HOSTNAME"; }; }';
 
