@@ -1,5 +1,5 @@
 import { seededUniform } from '../random/seeded.ts';
-import { isFailing, type Point } from './point.ts';
+import { isFailing, median, type Point } from './point.ts';
 import { fitLaw, goodputByLaw, type Law } from './scalability-law.ts';
 
 export interface Recommendation {
@@ -25,7 +25,13 @@ export interface Estimate {
 
 /** The last few percent of goodput cost many workers, and put the most strain on the dependency. */
 const NEAR_BEST = 0.97;
+const DOUBT_SHARE_MAX = 0.08;
+const PLATEAU_POINTS_MIN = 3;
+/** Over a shorter stretch, steady growth would pass for level. */
+const PLATEAU_SPAN_MIN = 1.8;
 const RESAMPLES = 100;
+
+const errorBetween = (a: Point, b: Point): number => Math.hypot(a.goodputError, b.goodputError);
 
 const bySize = (points: readonly Point[]): Point[] => points.toSorted((a, b) => a.workers - b.workers);
 
@@ -34,6 +40,18 @@ export function soundPoints(points: readonly Point[]): Point[] {
   const sorted = bySize(points);
   const firstFailing = sorted.findIndex((point) => isFailing(point, points));
   return firstFailing < 0 ? sorted : sorted.slice(0, firstFailing);
+}
+
+/** The level of the largest sizes, if they include `top` and differ only by chance. One of many is bound to be lucky. */
+function plateauAround(top: Point, sound: readonly Point[]): number | undefined {
+  for (let from = 0; from <= Math.min(sound.indexOf(top), sound.length - PLATEAU_POINTS_MIN); from += 1) {
+    const tail = sound.slice(from);
+    if ((sound.at(-1)?.workers ?? 0) < PLATEAU_SPAN_MIN * (tail[0]?.workers ?? 0)) break;
+    const level = median(tail.map(({ goodput }) => goodput));
+    if (tail.every(({ goodput, goodputError }) => Math.abs(goodput - level) <= 3.5 * goodputError))
+      return level;
+  }
+  return undefined;
 }
 
 /**
@@ -45,11 +63,15 @@ export function kneeOf(sound: readonly Point[]): Point | undefined {
   const levels = sound.map(({ workers, goodput }) =>
     law?.fits ? (goodput + goodputByLaw(law, workers)) / 2 : goodput,
   );
-  const best = Math.max(...levels);
-  return sound[levels.findIndex((level) => level >= NEAR_BEST * best)];
+  const highest = Math.max(...levels);
+  const top = sound[levels.indexOf(highest)] as Point;
+  const best = Math.min(highest, plateauAround(top, sound) ?? highest);
+  return sound.find((point, at) => {
+    // The best of several noisy figures is usually a lucky one, so a lead within the error earns no workers.
+    const doubt = Math.min(DOUBT_SHARE_MAX * best, errorBetween(top, point));
+    return (levels[at] ?? 0) >= Math.min(NEAR_BEST * best, best - doubt);
+  });
 }
-
-const errorBetween = (a: Point, b: Point): number => Math.hypot(a.goodputError, b.goodputError);
 
 export const fallsFrom = (knee: Point, larger: Point): boolean =>
   larger.goodput < Math.min(NEAR_BEST * knee.goodput, knee.goodput - 2.5 * errorBetween(knee, larger));
@@ -75,6 +97,19 @@ function rangeOf(knee: Point, sound: readonly Point[], all: readonly Point[]): {
   return { low: below ? below.workers + 1 : low, high: above ? above.workers - 1 : high };
 }
 
+/** The knee, if larger fleets show that it is one. */
+export function findKnee(
+  points: readonly Point[],
+): { knee: Point; beyond: Recommendation['beyond'] } | undefined {
+  const sound = soundPoints(points);
+  const knee = kneeOf(sound);
+  if (!knee || knee.goodput === 0) return undefined;
+  if (sound.length < points.length) return { knee, beyond: 'failures' };
+  const larger = sound.filter(({ workers }) => workers > knee.workers);
+  if (larger.some((point) => fallsFrom(knee, point))) return { knee, beyond: 'falls' };
+  return larger.some((point) => levelsOffFrom(knee, point)) ? { knee, beyond: 'flat' } : undefined;
+}
+
 export function estimate(measured: readonly Point[]): Estimate {
   const all = bySize(measured);
   const sound = soundPoints(all);
@@ -82,14 +117,9 @@ export function estimate(measured: readonly Point[]): Estimate {
     points: all.map((point) => ({ ...point, failing: isFailing(point, all) })),
     law: fitLaw(sound),
   };
-  const knee = kneeOf(sound);
-  if (!knee || knee.goodput === 0) return curve;
-  const larger = sound.filter(({ workers }) => workers > knee.workers);
-  let beyond: Recommendation['beyond'];
-  if (sound.length < all.length) beyond = 'failures';
-  else if (larger.some((point) => fallsFrom(knee, point))) beyond = 'falls';
-  else if (larger.some((point) => levelsOffFrom(knee, point))) beyond = 'flat';
-  else return curve;
+  const found = findKnee(all);
+  if (!found) return curve;
+  const { knee, beyond } = found;
   if (knee === all[0] && knee.workers > 1) return { ...curve, startsPastKnee: true };
   return {
     ...curve,

@@ -1,5 +1,5 @@
 import type { Rollup } from '../journal/minutes.ts';
-import { failureShare, type Point, sum } from './point.ts';
+import { failureShare, median, type Point, sum } from './point.ts';
 
 export const MINUTES_PER_SIZE_MIN = 3;
 /** Sizes this close are taken together, or a large fleet would have too few minutes at any one. */
@@ -22,9 +22,6 @@ export interface PastTraffic {
   /** Minutes on record; those that have a count of completed jobs; those of them at one size under a backlog. */
   minutes: { recorded: number; counted: number; usable: number };
 }
-
-const median = (values: readonly number[]): number =>
-  values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? 0;
 
 function usableMinute(rollup: Rollup): Minute[] {
   const { seconds, completed, failed, backlog_seconds, ready_seconds, in_flight_seconds } = rollup;

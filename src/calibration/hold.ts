@@ -38,7 +38,8 @@ export const PINNED_BY = 'calibrate';
 export const PIN_SECONDS = 30;
 const RENEW_EVERY_MS = 5000;
 const SILENCE_MAX_MS = 20_000;
-const POLL_MS = 250;
+const POLL_MIN_MS = 100;
+const POLL_MAX_MS = 1000;
 
 /** Keeps a fleet at a size with a short pin, which it renews. It never replaces anyone else's pin. */
 export class Hold {
@@ -48,6 +49,8 @@ export class Hold {
   /** Tells this calibration's pin from another's. */
   readonly #why: string;
   #workers = 0;
+  /** Follows the controller's interval, to see each look without asking many times for it. */
+  #pollMs = POLL_MIN_MS;
   #pinnedAtMs: number | undefined;
   #lookedAtMs: number | undefined;
 
@@ -66,10 +69,12 @@ export class Hold {
   /** The controller's next look at the fleet. */
   async nextLook(): Promise<FleetStatus & { lookedAtMs: number }> {
     for (;;) {
-      await sleep(this.#clock, POLL_MS, this.#signal);
+      await sleep(this.#clock, this.#pollMs, this.#signal);
       const status = await this.#poll(false);
       const { lookedAtMs } = status;
       if (lookedAtMs === undefined || lookedAtMs === this.#lookedAtMs) continue;
+      const gapMs = lookedAtMs - (this.#lookedAtMs ?? lookedAtMs);
+      this.#pollMs = Math.min(POLL_MAX_MS, Math.max(POLL_MIN_MS, gapMs / 3));
       this.#lookedAtMs = lookedAtMs;
       return { ...status, lookedAtMs };
     }
@@ -81,7 +86,7 @@ export class Hold {
 
   async #poll(mustPin: boolean): Promise<FleetStatus> {
     const clock = this.#clock;
-    for (const askedAtMs = clock.monotonicMs(); ; await sleep(clock, POLL_MS, this.#signal)) {
+    for (const askedAtMs = clock.monotonicMs(); ; await sleep(clock, POLL_MAX_MS, this.#signal)) {
       if (this.#signal.aborted) throw new Halt('interrupted', 'The test was interrupted.');
       try {
         const status = await this.#control.status();

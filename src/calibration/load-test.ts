@@ -1,5 +1,5 @@
 import type { Clock } from '../contracts/clock.ts';
-import { estimate, fallsFrom, kneeOf, levelsOffFrom, soundPoints } from './estimate.ts';
+import { fallsFrom, findKnee, kneeOf, levelsOffFrom, soundPoints } from './estimate.ts';
 import { type Ending, type FleetControl, Halt, Hold, PIN_SECONDS } from './hold.ts';
 import { backOff, measure, type Progress, SizeRefused, type Trial } from './measure.ts';
 import type { Point } from './point.ts';
@@ -44,15 +44,12 @@ function hasWorsened(points: readonly Point[]): boolean {
 }
 
 /** The middle of an untried stretch beside the knee, where a better size could lie. */
-function sizeToRefine(measured: readonly Point[]): number | undefined {
-  const { points, recommendation } = estimate(measured);
-  if (!recommendation) return undefined;
-  const { max } = recommendation;
-  const at = points.findIndex(({ workers }) => workers === max);
-  const [widest = 0] = [points[at - 1], points[at + 1]]
-    .map((neighbour) => (neighbour?.workers ?? max) - max)
-    .sort((a, b) => Math.abs(b) - Math.abs(a));
-  return Math.abs(widest) > Math.max(1, GAP_SHARE_MAX * max) ? Math.floor(max + widest / 2) : undefined;
+function sizeToRefine(points: readonly Point[], knee: number): number | undefined {
+  const offsets = points.map(({ workers }) => workers - knee).sort((a, b) => a - b);
+  const below = offsets.findLast((offset) => offset < 0) ?? 0;
+  const above = offsets.find((offset) => offset > 0) ?? 0;
+  const widest = above >= -below ? above : below;
+  return Math.abs(widest) > Math.max(1, GAP_SHARE_MAX * knee) ? Math.floor(knee + widest / 2) : undefined;
 }
 
 class Stepper {
@@ -88,11 +85,10 @@ class Stepper {
   /** Ends at the knee, so that the dependency is not left flooded. */
   async refine(): Promise<void> {
     for (let left = REFINEMENTS_MAX; ; left -= 1) {
-      const knee =
-        estimate(this.points).recommendation?.max ??
-        (hasWorsened(this.points) ? this.points[0]?.workers : undefined);
-      if (knee !== undefined && knee < (this.points.at(-1)?.workers ?? 0)) await backOff(knee, this.#trial);
-      const workers = sizeToRefine(this.points);
+      const knee = findKnee(this.points)?.knee.workers;
+      if (knee === undefined) return;
+      if (knee < (this.points.at(-1)?.workers ?? 0)) await backOff(knee, this.#trial);
+      const workers = sizeToRefine(this.points, knee);
       if (workers === undefined || left === 0) return;
       await this.#try(workers);
     }

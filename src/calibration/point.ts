@@ -25,6 +25,9 @@ const STANDARD_ERRORS = 5;
 
 export const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
 
+export const median = (values: readonly number[]): number =>
+  values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? 0;
+
 export const failureShare = ({ completed, failed = 0 }: Omit<Attempts, 'workers'>): number =>
   failed / Math.max(1, completed + failed);
 
