@@ -13,6 +13,8 @@ const MOST_ATTEMPTS = 5;
 export interface Call {
   seconds: number;
   fails?: boolean;
+  /** For a call whose end depends on other calls. Asked at each step once `seconds` have passed. */
+  outcome?(now: number): 'done' | 'failed' | undefined;
 }
 
 export interface World {
@@ -23,6 +25,8 @@ export interface World {
   /** What the dependency does with a call, given the calls in flight including this one. */
   call(now: number, inFlight: number, job: number): Call;
   startup?: number;
+  /** How long a worker that is called ready takes to fetch its first job. */
+  warmUp?(): number;
   interval?: number;
   adjustable?: boolean;
   /** Changes the reading before the policy sees it. */
@@ -50,8 +54,9 @@ interface Job {
 
 interface Worker {
   readyAt: number;
+  fetchesAt: number;
   draining: boolean;
-  running: { job: Job; endsAt: number; fails: boolean }[];
+  running: { job: Job; endsAt: number; call: Call }[];
 }
 
 export const dump = (jobs: number, at = 0.5): number[] => Array.from({ length: jobs }, () => at);
@@ -108,16 +113,18 @@ class Model {
     if (due > 0) this.#queue.push(...this.#retries.splice(0, due));
     for (const worker of this.#workers) {
       if (worker.running.some(({ endsAt }) => endsAt <= now)) {
-        worker.running = worker.running.filter(
-          ({ job, endsAt, fails }) => endsAt > now || this.#finish(job, fails, now),
-        );
+        worker.running = worker.running.filter(({ job, endsAt, call }) => {
+          if (endsAt > now) return true;
+          const outcome = call.outcome ? call.outcome(now) : call.fails ? 'failed' : 'done';
+          return outcome === undefined || this.#finish(job, outcome === 'failed', now);
+        });
       }
-      while (!worker.draining && worker.readyAt <= now && worker.running.length < this.#concurrency) {
+      while (!worker.draining && worker.fetchesAt <= now && worker.running.length < this.#concurrency) {
         const job = this.#queue[this.#head];
         if (!job) break;
         this.#head++;
-        const { seconds, fails = false } = this.#world.call(now, ++this.#inFlight, job.id);
-        worker.running.push({ job, endsAt: now + seconds - STEP_SECONDS / 2, fails });
+        const call = this.#world.call(now, ++this.#inFlight, job.id);
+        worker.running.push({ job, endsAt: now + call.seconds - STEP_SECONDS / 2, call });
       }
     }
     this.#workers = this.#workers.filter(({ draining, running }) => !draining || running.length > 0);
@@ -152,7 +159,12 @@ class Model {
     const present = this.#workers.filter(({ draining }) => !draining);
     const readyAt = now + (this.#world.startup ?? 1);
     for (let count = present.length; count < workers; count++)
-      this.#workers.push({ readyAt, draining: false, running: [] });
+      this.#workers.push({
+        readyAt,
+        fetchesAt: readyAt + (this.#world.warmUp?.() ?? 0),
+        draining: false,
+        running: [],
+      });
     for (const worker of present.slice(workers)) worker.draining = true;
     this.#concurrency = concurrency;
   }

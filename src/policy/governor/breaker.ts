@@ -15,9 +15,11 @@ interface State {
   jobs: number;
   downAt: number | null;
   /** The latest probe, or the onset: when it began to fail, and its outcomes. */
-  probe: { failedAt: number | null; completed: number; failed: number; number: number };
+  probe: { failedAt: number | null; completed: number; failed: number; backlog: number; number: number };
   /** Attempts that the oldest jobs have probably spent in this outage. */
   spent: number;
+  /** The backlog when the last probe ended. The jobs that it tried come round again after that many. */
+  lap: number;
   /** No worker runs until then. */
   pausedUntil: number | null;
 }
@@ -27,9 +29,9 @@ export class Breaker {
   readonly state: State;
 
   constructor(saved?: unknown) {
-    const probe = { failedAt: null, completed: 0, failed: 0, number: 0 };
+    const probe = { failedAt: null, completed: 0, failed: 0, backlog: 0, number: 0 };
     this.state = restored<State>(
-      { goodput: 0, streak: 0, jobs: 0, downAt: null, probe, spent: 0, pausedUntil: null },
+      { goodput: 0, streak: 0, jobs: 0, downAt: null, probe, spent: 0, lap: 0, pausedUntil: null },
       saved,
     );
   }
@@ -59,14 +61,23 @@ export class Breaker {
       Object.assign(state, { streak: 0, jobs: 0 });
       return;
     }
+    // Jobs left over from a fleet that was just cut fail for that fleet's load.
+    if (completed > 0 && before.running > 2 * evidence.slots) return;
     const keep = Math.exp(-seconds / STREAK_MEMORY_SECONDS);
     state.streak = state.streak * keep + failed;
     state.jobs = Math.min(state.streak, Math.max(state.jobs * keep + arrivals, before.unfinished + arrivals));
     if (failed === 0 || state.jobs < LEAST_JOBS || state.streak < work.running / 2) return;
     state.downAt = now;
     // The outage may have begun, and spent attempts, while the last successes were still coming in.
-    state.probe = { failedAt: now, completed: 0, failed: Math.max(state.streak, work.retrying), number: 0 };
-    state.spent = Math.min(1, state.probe.failed / Math.max(1, work.unfinished));
+    state.probe = {
+      failedAt: now,
+      completed: 0,
+      failed: Math.max(state.streak, work.retrying),
+      backlog: work.unfinished,
+      number: 0,
+    };
+    state.lap = work.unfinished;
+    state.spent = Math.min(1, state.probe.failed / Math.max(1, state.lap));
     this.#pause(evidence);
   }
 
@@ -75,13 +86,15 @@ export class Breaker {
     const { now, tally } = evidence;
     const { probe } = state;
     probe.failed += tally.failed;
-    state.spent += Math.min(1, tally.failed / Math.max(1, evidence.work.unfinished));
+    if (tally.failed > 0) probe.backlog = evidence.work.unfinished;
+    state.spent += Math.min(1, tally.failed / Math.max(1, state.lap));
     if (state.pausedUntil !== null) {
       // Workers take a moment to stop, and what they spend meanwhile lengthens the pause.
       if (tally.failed > 0) this.#pause(evidence);
       if (now < (state.pausedUntil ?? now)) return;
       state.pausedUntil = null;
-      state.probe = { failedAt: null, completed: 0, failed: 0, number: probe.number + 1 };
+      state.lap = probe.backlog;
+      state.probe = { failedAt: null, completed: 0, failed: 0, backlog: state.lap, number: probe.number + 1 };
       return;
     }
     probe.completed += tally.completed;
@@ -94,12 +107,12 @@ export class Breaker {
     }
   }
 
-  #pause({ now, tally, work, settle }: Evidence): void {
+  #pause({ now, tally, settle }: Evidence): void {
     const { state } = this;
     const { probe } = state;
     const { first, usual, longest } = SECONDS_PER_ATTEMPT;
     const period = probe.number === 0 ? first : Math.min(longest, usual * Math.max(1, state.spent - 2));
-    const until = (probe.failedAt ?? now) + period * Math.min(1, probe.failed / Math.max(1, work.unfinished));
+    const until = (probe.failedAt ?? now) + period * Math.min(1, probe.failed / Math.max(1, state.lap));
     // A probe that spends attempts slowly enough just stays, and a start-up is part of any pause.
     if (until > now + tally.seconds || state.pausedUntil !== null)
       state.pausedUntil = Math.max(now + tally.seconds, until - settle / 2);

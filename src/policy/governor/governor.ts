@@ -1,16 +1,21 @@
 import type { GovernorView } from '../decision.ts';
 import type { JobTime } from '../estimator/job-time.ts';
-import type { QueueView } from '../estimator/queue-estimator.ts';
+import type { QueueView, Work } from '../estimator/queue-estimator.ts';
 import type { FleetSize } from '../observation.ts';
 import { isRecord, restored } from '../saved.ts';
 import type { QueueSettings, Settings } from '../settings.ts';
 import { Breaker } from './breaker.ts';
 import type { Evidence } from './evidence.ts';
-import { FirstDump, type Progress } from './first-dump.ts';
+import { FirstDump } from './first-dump.ts';
+import { HalfTrial } from './half-trial.ts';
+import { KneeHold } from './knee-hold.ts';
 import { Refusals } from './refusals.ts';
+import type { Standing } from './standing.ts';
 import { Strain } from './strain.ts';
 
 const WARY_GROWTH = 4;
+/** After a long outage the oldest jobs have few attempts left, so they are served before any limit is tested. */
+const AFTER_OUTAGE = { spent: 2, growth: 1.5, doublingSeconds: 12 };
 /** With no usable counters for this long, what was learned from them no longer holds the fleet back. */
 const BLIND_AFTER_SECONDS = { live: 60, late: 900 };
 
@@ -38,13 +43,15 @@ export interface Verdict extends GovernorView {
   probeIn?: number;
 }
 
-type Lateness = Pick<Progress, 'urgency' | 'outlook'>;
+type Lateness = Pick<Standing, 'urgency' | 'outlook'>;
 
 interface State {
   failureShare: number;
   trustedUntil: number | null;
   /** The concurrency last asked for, when it was lowered. */
   lowered: number | null;
+  /** When an outage that cost several attempts ended, and the load before it. */
+  recovery: { at: number | null; level: number };
 }
 
 /** Makes sure that more workers mean more goodput, for one queue. */
@@ -54,29 +61,38 @@ export class Governor {
   readonly #jobTime: JobTime;
   readonly #state: State;
   readonly #strain: Strain;
+  readonly #kneeHold: KneeHold;
   readonly #breaker: Breaker;
   readonly #refusals: Refusals;
   readonly #firstDump: FirstDump;
+  readonly #halfTrial: HalfTrial;
 
   constructor(settings: Settings, queue: QueueSettings, jobTime: JobTime, saved?: unknown) {
     const parts = isRecord(saved) ? saved : {};
     this.#settings = settings;
     this.#queue = queue;
     this.#jobTime = jobTime;
-    this.#state = restored<State>({ failureShare: 0, trustedUntil: null, lowered: null }, parts.last);
+    this.#state = restored<State>(
+      { failureShare: 0, trustedUntil: null, lowered: null, recovery: { at: null, level: 0 } },
+      parts.last,
+    );
     this.#strain = new Strain(settings.max * queue.concurrency, parts.strain);
+    this.#kneeHold = new KneeHold(parts.kneeHold);
     this.#breaker = new Breaker(parts.breaker);
     this.#refusals = new Refusals(parts.refusals);
     this.#firstDump = new FirstDump(parts.firstDump);
+    this.#halfTrial = new HalfTrial(parts.halfTrial);
   }
 
   get state(): object {
     return {
       last: this.#state,
       strain: this.#strain.state,
+      kneeHold: this.#kneeHold.state,
       breaker: this.#breaker.state,
       refusals: this.#refusals.state,
       firstDump: this.#firstDump.state,
+      halfTrial: this.#halfTrial.state,
     };
   }
 
@@ -112,7 +128,7 @@ export class Governor {
   }
 
   judge({ work }: QueueView, context: Context, lateness: Lateness): Verdict {
-    const verdict = this.#verdict(work.waiting, work.running, context, lateness);
+    const verdict = this.#verdict(work, context, lateness);
     this.#state.lowered = verdict.concurrency ?? null;
     return verdict;
   }
@@ -135,31 +151,49 @@ export class Governor {
     // Stopping, probing and creeping all need to see their effect at once, which late counters cannot show.
     if (tally.timing === 'live') {
       const wasDown = this.#breaker.down;
+      const wasCapped = this.#refusals.ceiling < Infinity;
       this.#breaker.observe(evidence);
       if (this.#breaker.down && !wasDown)
         this.#refusals.forgetSince(now - Math.max(2 * settle, 4 * tally.seconds));
-      if (wasDown && !this.#breaker.down) state.failureShare = 0;
-      if (wasDown || this.#breaker.down || this.#refusals.observe(evidence)) {
+      if (wasDown && !this.#breaker.down) this.#recover(now);
+      const spoiled = wasDown || this.#breaker.down || this.#refusals.observe(evidence);
+      // When a cap is lifted, too, the fleet grows in steps.
+      if (spoiled || (wasCapped && this.#refusals.ceiling === Infinity)) {
         this.#strain.discard(evidence);
         return 0;
       }
     }
+    // Jobs left over from a far larger fleet took their time under that fleet's load.
+    if (tally.timing === 'live' && before.running > 2 * evidence.slots && this.#strain.wary(now)) {
+      this.#strain.discard(evidence);
+      return 0;
+    }
     if (work.seen || (work.waiting > 0 && before.waiting > 0)) this.#strain.observe(evidence);
     // The belief notices heavier jobs sooner than an average does.
     const usual = this.#strain.belief.usualJobTime ?? 0;
-    if (this.#strain.record.samples > 3 && usual > 1.4 * this.#jobTime.seconds) this.#jobTime.jumpTo(usual);
+    const unstrained =
+      this.#strain.record.samples > 3 && this.#strain.belief.knee(0.3) > this.#strain.record.load;
+    if (unstrained && usual > 1.4 * this.#jobTime.seconds) this.#jobTime.jumpTo(usual);
     return this.#strain.usefulShare(tally.busy / tally.seconds);
   }
 
-  #verdict(
-    waiting: number,
-    running: number,
-    { now, fleet, settle, counted }: Context,
-    lateness: Lateness,
-  ): Verdict {
-    const { concurrency, finishWithin, backlogPerWorker } = this.#queue;
-    const sighted = this.#sighted(now);
-    if (!sighted && !(counted && this.#state.trustedUntil === null))
+  #recover(now: number): void {
+    const costly = this.#breaker.state.spent >= AFTER_OUTAGE.spent;
+    this.#state.failureShare = 0;
+    this.#state.recovery = { at: costly ? now : null, level: this.#strain.record.level };
+  }
+
+  /** In slots. */
+  #stepCeiling({ now, concurrency, record }: Standing): number {
+    if (!this.#strain.wary(now)) return Infinity;
+    const { at, level } = this.#state.recovery;
+    const growth = AFTER_OUTAGE.growth * 2 ** ((now - (at ?? -Infinity)) / AFTER_OUTAGE.doublingSeconds);
+    return Math.min(WARY_GROWTH * Math.max(concurrency, record.level), growth * Math.max(concurrency, level));
+  }
+
+  #verdict({ waiting, running }: Work, context: Context, lateness: Lateness): Verdict {
+    const { now, fleet, counted } = context;
+    if (!this.#sighted(now) && !(counted && this.#state.trustedUntil === null))
       return { state: counted ? 'healthy' : 'blind' };
     if (this.#breaker.down) {
       const probeIn = this.#breaker.pauseLeft(now);
@@ -168,44 +202,48 @@ export class Governor {
       return { state: 'down', cause: 'probing', ...this.#inWorkers(1, fleet, Math.floor) };
     }
 
-    const { record, belief } = this.#strain;
-    const presentSlots = (fleet.ready + fleet.starting) * concurrency;
-    // Target tracking does not size by job time, so it has nothing to measure first.
-    const priced = this.#priced || backlogPerWorker !== undefined;
-    const progress = {
-      ...lateness,
-      now,
-      waiting,
-      presentSlots,
-      concurrency,
-      finishWithin,
-      settle,
-      priced,
-      record,
-    };
-    const failing = this.#state.failureShare > this.#refusals.state.background + 0.06;
-    const knee = belief.knee(0.7);
-    const ceilings = [
-      ['refusals', this.#refusals.ceiling, Math.floor],
-      ['knee', this.#strain.ceiling(running, failing), Math.round],
-      [
-        'recovering',
-        this.#strain.wary(now) ? WARY_GROWTH * Math.max(concurrency, record.level) : Infinity,
-        Math.round,
-      ],
-      ['measuring', this.#firstDump.ceiling(progress), Math.round],
-    ] as const;
+    const { concurrency } = this.#queue;
     const state = this.#refusals.ceiling < Infinity ? 'rate-limited' : 'healthy';
+    const size = ({ ceiling = Infinity, concurrency: each = concurrency }: Partial<Verdict>): number =>
+      ceiling * each;
     let verdict: Verdict = { state };
-    for (const [cause, slots, round] of ceilings) {
+    for (const [cause, slots] of this.#ceilings(this.#standing(waiting, running, context, lateness), fleet)) {
       if (slots === Infinity) continue;
-      const allowed = this.#inWorkers(slots, fleet, round);
-      const size = ({ ceiling = Infinity, concurrency: each = concurrency }: Partial<Verdict>): number =>
-        ceiling * each;
+      const allowed = this.#inWorkers(slots, fleet, cause === 'refusals' ? Math.floor : Math.round);
       if (size(allowed) < size(verdict))
         verdict = { state: cause === 'knee' ? 'strained' : state, cause, ...allowed };
     }
+    const knee = this.#strain.belief.knee(0.7);
     return knee < Infinity ? { ...verdict, knee: Math.round(knee) } : verdict;
+  }
+
+  #standing(waiting: number, running: number, { now, fleet, settle }: Context, lateness: Lateness): Standing {
+    const { concurrency, finishWithin } = this.#queue;
+    const presentSlots = (fleet.ready + fleet.starting) * concurrency;
+    const { record } = this.#strain;
+    return { ...lateness, now, settle, waiting, running, presentSlots, concurrency, finishWithin, record };
+  }
+
+  /** In slots. */
+  #ceilings(standing: Standing, fleet: FleetSize): Array<[Verdict['cause'], number]> {
+    const { waiting, running, concurrency } = standing;
+    const failing = this.#state.failureShare > this.#refusals.state.background + 0.06;
+    if (this.#kneeHold.refuted) this.#strain.forgetKnee(standing.now);
+    const suggested = this.#strain.ceiling(running, failing);
+    const grain = fleet.adjustable && suggested < concurrency ? 1 : concurrency;
+    const limited = Math.min(suggested, this.#refusals.ceiling) < Infinity;
+    // Target tracking does not size by job time, so it has nothing to measure first.
+    const priced = this.#priced || this.#queue.backlogPerWorker !== undefined;
+    const leastSeconds = this.#priced
+      ? (waiting * this.#jobTime.seconds) / (this.#settings.max * concurrency)
+      : 0;
+    return [
+      ['refusals', this.#refusals.ceiling],
+      ['knee', this.#kneeHold.ceiling({ ...standing, suggested, grain, failing })],
+      ['recovering', Math.max(this.#stepCeiling(standing), this.#kneeHold.state.retest.slots ?? 0)],
+      ['measuring', this.#firstDump.ceiling(standing, { priced, leastSeconds })],
+      ['measuring', this.#halfTrial.ceiling(standing, limited)],
+    ];
   }
 
   #inWorkers(

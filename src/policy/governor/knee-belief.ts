@@ -6,11 +6,12 @@ const JUMP_VARIANCE = 1.5 ** 2;
 const DRIFT_VARIANCE_PER_SECOND = 4e-6;
 const OUTLIER = { share: 0.05, variance: 16 };
 const KNEE_SPACING = 0.12;
-/** Past the knee, job time grows as load to one of these powers: throughput is about flat, or it collapses. */
+/** Past the knee, job time grows as load to one of these powers: from flat throughput to the collapse of lock convoys. */
 const STEEPNESS = [
   { power: 1.12, prior: 0.6 },
-  { power: 1.4, prior: 0.25 },
-  { power: 1.8, prior: 0.15 },
+  { power: 1.4, prior: 0.22 },
+  { power: 1.8, prior: 0.12 },
+  { power: 2.8, prior: 0.06 },
 ];
 const POWER_DOUBT = 0.12;
 
@@ -145,6 +146,11 @@ export class KneeBelief {
     this.#normalise();
   }
 
+  forget(): void {
+    Object.assign(this.state, { logWeights: [], means: [], spreads: [] });
+    this.#normalise();
+  }
+
   #likeliest(): number {
     return this.#weights.indexOf(Math.max(...this.#weights));
   }
@@ -164,6 +170,11 @@ export class KneeBelief {
       this.#hypotheses.map(({ prior }, index) =>
         index < none && index < last ? (values[index] ?? 0) : rounded((values[none] ?? 0) + shift(prior)),
       );
+    // Knees above the new grid are out of reach, and so count as no knee.
+    const beyond = state.logWeights
+      .slice(Math.min(none, last))
+      .reduce((sum, value) => sum + Math.exp(value), 0);
+    state.logWeights[none] = rounded(Math.log(beyond));
     state.logWeights = carry(state.logWeights, (prior) => Math.log(2 * prior));
     state.means = carry(state.means, () => 0);
     state.spreads = carry(state.spreads, () => 0);

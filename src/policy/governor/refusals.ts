@@ -7,6 +7,12 @@ const MILD_SHARE = 0.4;
 /** Hold this far under the goodput seen. */
 const UNDER = 0.92;
 const FIRST_RAISE = 0.04;
+const SEARCH_RAISE = 0.5;
+/** A token bucket serves more than its rate for a while, so a size has not worked until it has lasted this long. */
+const PROOF_SECONDS = 12;
+/** Attempts that the waiting jobs may have spent, past which the cap is not raised in a hurry. */
+const SPENT_MOST = 1.5;
+const SPENT_MEMORY_SECONDS = 300;
 const LONGEST_WAIT_SECONDS = 900;
 
 interface Window {
@@ -24,6 +30,7 @@ interface State {
   cap: number | null;
   /** The cap before the last raise, which was seen to work. */
   safe: number | null;
+  safeGoodput: number;
   /** Goodput when calls were last refused. */
   goodput: number;
   /** Job time was unknown then, so the cap still has to be worked out from that goodput. */
@@ -43,6 +50,12 @@ interface State {
   wait: number;
   raise: number;
   setbacks: number;
+  /** `goodput` is known to be less than the limit allows, so the cap may be far too low. */
+  searching: boolean;
+  /** Calls were refused and have not been clean since. */
+  unrelieved: boolean;
+  /** Attempts that refusals have lately cost each waiting job. */
+  spent: number;
 }
 
 const emptyWindow = (): Window => ({ seconds: 0, busy: 0, completed: 0, failed: 0 });
@@ -59,6 +72,7 @@ export class Refusals {
         background: 0,
         cap: null,
         safe: null,
+        safeGoodput: 0,
         goodput: 0,
         unpriced: false,
         earlier: { goodput: 0, share: 0, slots: 0 },
@@ -71,6 +85,9 @@ export class Refusals {
         wait: 0,
         raise: FIRST_RAISE,
         setbacks: 0,
+        searching: false,
+        unrelieved: false,
+        spent: 0,
       },
       saved,
     );
@@ -87,6 +104,8 @@ export class Refusals {
       refusedAt: null,
       setbacks: 0,
       unpriced: false,
+      searching: false,
+      unrelieved: false,
       window: emptyWindow(),
     });
   }
@@ -103,6 +122,7 @@ export class Refusals {
     const { window } = state;
     const steady = evidence.slots === state.lastSlots;
     state.lastSlots = evidence.slots;
+    state.spent *= Math.exp(-tally.seconds / SPENT_MEMORY_SECONDS);
     for (const key of ['seconds', 'busy', 'completed', 'failed'] as const) window[key] += tally[key];
     const attempts = window.completed + window.failed;
     const share = window.failed / Math.max(1, attempts);
@@ -117,18 +137,20 @@ export class Refusals {
     // Failures that come with slow calls are strain, which the knee explains better.
     const slow = jobTime !== undefined && window.busy / Math.max(1, attempts) > 1.15 * jobTime;
     const refused = excess && window.failed >= LEAST_FAILURES && window.completed > 0 && !slow;
+    if (refused) state.spent += Math.min(1, window.failed / Math.max(1, evidence.work.unfinished));
     // Just after a change of size, goodput is a blend of both sizes. Mild failures can wait for a clean look.
     if (refused && !steady && share < MILD_SHARE) return true;
     if (
       refused &&
       steady &&
+      evidence.work.waiting > 0 &&
       this.#unrelatedToLoad(window.completed / window.seconds, share, evidence.slots)
     ) {
       state.background = share;
       this.lift();
       return false;
     }
-    if (refused) this.#cut(window.completed / window.seconds, evidence);
+    if (refused) this.#cut(window, evidence);
     else if (!excess) this.#creep(evidence);
     return refused;
   }
@@ -143,16 +165,18 @@ export class Refusals {
       return false;
     }
     const [gained, grew] = [Math.log(goodput / earlier.goodput), Math.log(slots / earlier.slots)];
-    return share < 0.7 && Math.abs(gained) > 0.4 && Math.abs(gained - grew) < 0.3;
+    return share < 0.7 && Math.abs(gained) > 0.4 && Math.abs(grew) > 0.3 && Math.abs(gained - grew) < 0.3;
   }
 
-  #cut(goodput: number, evidence: Evidence): void {
+  #cut(window: Window, evidence: Evidence): void {
     const { state } = this;
+    const goodput = window.completed / window.seconds;
     const { now, tally, slots, grain, jobTime, settle, work } = evidence;
     const sinceLast = now - (state.refusedAt ?? -Infinity);
     const cap = state.cap ?? Infinity;
     // Workers that were told to go are still spending attempts, which says nothing against the cap.
-    if (slots > cap || (sinceLast <= 1.5 * tally.seconds && slots < state.refusedSlots)) {
+    const leaving = state.cap !== null && evidence.before.running > 1.2 * slots;
+    if (slots > cap || leaving || (sinceLast <= 1.5 * tally.seconds && slots < state.refusedSlots)) {
       state.goodput = Math.max(state.goodput, goodput);
       return;
     }
@@ -163,49 +187,69 @@ export class Refusals {
         Object.assign(state, { cap: 2 * grain, heldFor: 0, safe: grain });
       return;
     }
-    // Refusals empty the queue into backoff, so goodput just before them may be nearer to what the limit allows.
-    const earlier = sinceLast < settle ? Math.min(state.goodput, 1.15 * goodput) : 0;
-    const best = Math.max(goodput, state.cap === null ? Math.min(state.cleanGoodput, 2 * goodput) : earlier);
+    // Refusals can sweep the whole backlog into backoff and leave the workers idle, and then goodput understates the limit.
+    const storm = window.failed > 4 * window.completed;
+    const swept = storm && work.waiting === 0;
+    const first = state.cap === null;
+    let best = Math.max(goodput, sinceLast < settle ? Math.min(state.goodput, 1.15 * goodput) : 0);
+    if (first) best = Math.max(goodput, Math.min(state.cleanGoodput, swept ? Infinity : 2 * goodput));
+    else if (swept && !state.unrelieved) best = Math.max(best, state.goodput, state.cleanGoodput);
     const served = jobTime === undefined ? 0 : best * jobTime * UNDER;
-    const lower = state.safe !== null && state.safe < slots ? state.safe : Math.min(served, 0.9 * slots);
+    // The fleet may have been larger when the span began.
+    const refusedSlots = first ? Math.max(slots, evidence.before.running) : slots;
+    const guess =
+      first && (swept || jobTime === undefined) ? Math.min(window.completed / 4, refusedSlots / 5) : 0;
+    const proven = state.safe !== null && state.safe < slots;
+    const lower = proven ? (state.safe ?? 0) : Math.min(Math.max(served, guess), 0.9 * refusedSlots);
     if (state.safe !== null) state.setbacks++;
     const wait = state.setbacks === 0 ? 2 * settle : Math.max(30, 2 * settle) * 2 ** state.setbacks;
-    const spent = Math.min(1, tally.failed / Math.max(1, work.unfinished));
     Object.assign(state, {
+      cap: Math.max(1, lower),
       goodput: best,
+      unpriced: jobTime === undefined,
+      since: first ? now : state.since,
       refusedAt: now,
-      refusedSlots: slots,
+      refusedSlots,
       heldFor: 0,
+      wait: Math.min(LONGEST_WAIT_SECONDS, wait * (1 + Math.min(1, state.spent))),
       safe: null,
       raise: FIRST_RAISE,
+      searching: storm && !proven,
+      unrelieved: true,
     });
-    if (state.cap === null) state.since = now;
-    state.cap = Math.max(1, lower);
-    state.unpriced = jobTime === undefined;
-    state.wait = Math.min(LONGEST_WAIT_SECONDS, wait * (1 + spent));
   }
 
   #creep({ now, tally, before, work, slots, grain, jobTime, settle }: Evidence): void {
     const { state } = this;
     if (state.cap === null) return;
+    if (tally.completed > 0) state.unrelieved = false;
     if (state.unpriced && jobTime !== undefined) {
       state.cap = Math.max(state.cap, Math.min(state.goodput * jobTime * UNDER, state.refusedSlots / 2));
       state.unpriced = false;
     }
-    if (before.waiting === 0 || work.waiting === 0 || slots + grain <= state.cap) return;
-    state.heldFor += tally.seconds;
-    if (
-      state.heldFor < Math.min(1.5 * settle, 3 * tally.seconds + 5) ||
-      now - (state.refusedAt ?? 0) < state.wait
-    )
-      return;
+    // Only a fleet that is at the cap and all at work says anything for it.
+    if (work.waiting === 0 || slots + grain <= state.cap || work.running < 0.8 * slots) return;
+    const full = before.waiting > 0 && before.running >= 0.8 * slots;
+    state.heldFor += full ? tally.seconds : tally.seconds / 2;
+    if (state.cleanGoodput > 1.3 * state.goodput) state.searching = true;
+    const gaining = state.safe === null || state.cleanGoodput > 1.1 * state.safeGoodput;
+    const farBelow =
+      state.searching &&
+      gaining &&
+      slots * (1 + SEARCH_RAISE) <= 0.8 * state.refusedSlots &&
+      state.spent < SPENT_MOST;
+    const proof = farBelow
+      ? Math.max(2, 2 * (jobTime ?? 0))
+      : Math.max(PROOF_SECONDS, Math.min(1.5 * settle, 3 * tally.seconds + 5));
+    if (state.heldFor < proof || (!farBelow && now - (state.refusedAt ?? 0) < state.wait)) return;
     if (slots > 2 * state.refusedSlots) {
       this.lift();
       return;
     }
     // Each raise that works makes the next one larger, so a limit that has gone is soon left behind.
     state.safe = slots;
-    state.cap = slots + Math.max(grain, slots * state.raise);
+    state.safeGoodput = state.cleanGoodput;
+    state.cap = slots + Math.max(grain, slots * (farBelow ? SEARCH_RAISE : state.raise));
     Object.assign(state, { heldFor: 0, raise: Math.min(0.5, state.raise * 1.5) });
   }
 }

@@ -3,6 +3,8 @@ import type { Evidence } from './evidence.ts';
 import { KneeBelief } from './knee-belief.ts';
 
 const JOBS_PER_SAMPLE = 30;
+const SCATTER_GAIN = 0.2;
+const SCATTER_BY_CHANCE = 1.5;
 const WARY_SECONDS = 180;
 const LEVEL_MEMORY_SECONDS = 300;
 /** How far past the knee to run, so that it is seen to move when the dependency recovers. */
@@ -32,7 +34,22 @@ interface State {
   level: number;
   leastLoad: number | null;
   strainedAt: number | null;
+  /** The latest sample's job time and its doubt, before `scatter`. */
+  jobTime: number;
+  doubt: number;
+  /** The variance between samples at one load, over what their doubt explains. Lock convoys and busy hosts raise it. */
+  scatter: number;
+  /** Samples in a row at about the latest load. */
+  steadySamples: number;
+  /** Attempts a second over those samples, and a fading peak of that. */
+  pace: number;
+  bestPace: number;
 }
+
+export type StrainRecord = Pick<
+  State,
+  'samples' | 'load' | 'level' | 'leastLoad' | 'steadySamples' | 'pace' | 'bestPace'
+>;
 
 function emptyBatch(firstRunning: number): Batch {
   return {
@@ -53,7 +70,9 @@ function doubtIn(batch: Batch, running: number): number {
   const fewJobs = 1.2 / batch.attempts + 0.06 ** 2;
   const unseenLoad = (0.6 ** 2 * batch.slackSpans) / batch.spans ** 2 + batch.unsureBusy / batch.busy ** 2;
   const straddling = ((0.5 * (running - batch.firstRunning)) / batch.attempts) ** 2;
-  return Math.sqrt(fewJobs + unseenLoad + straddling);
+  // Jobs of one length that began together finish in waves, and a batch may catch one wave more or less.
+  const waves = ((0.25 * running) / batch.attempts) ** 2;
+  return Math.sqrt(fewJobs + unseenLoad + straddling + waves);
 }
 
 /** The ceiling that comes from job time: it gathers samples for the belief about the knee, and stays near that knee. */
@@ -70,6 +89,12 @@ export class Strain {
       level: 0,
       leastLoad: null,
       strainedAt: null,
+      jobTime: 0,
+      doubt: 0,
+      scatter: 1,
+      steadySamples: 0,
+      pace: 0,
+      bestPace: 0,
     };
     this.#state = restored(fresh, parts.last);
     this.belief = new KneeBelief(mostInFlight, parts.belief);
@@ -79,12 +104,25 @@ export class Strain {
     return { last: this.#state, belief: this.belief.state };
   }
 
-  get record(): Readonly<Pick<State, 'samples' | 'load' | 'level' | 'leastLoad'>> {
+  get record(): Readonly<StrainRecord> {
     return this.#state;
   }
 
   wary(now: number): boolean {
     return now - (this.#state.strainedAt ?? -Infinity) < WARY_SECONDS;
+  }
+
+  /** Starts again from the latest sample. */
+  forgetKnee(now: number): void {
+    const state = this.#state;
+    this.belief.forget();
+    this.belief.update({
+      load: state.load,
+      jobTime: state.load / state.pace,
+      doubt: state.doubt,
+      seconds: 0,
+    });
+    Object.assign(state, { level: state.load, strainedAt: now });
   }
 
   /** Throws away a batch that refusals or an outage have spoiled. */
@@ -97,6 +135,12 @@ export class Strain {
     const state = this.#state;
     const { batch } = state;
     const live = tally.timing === 'live';
+    // The first workers joined, or most left, at an unknown moment. Load and busy time are then guesses that mimic a knee.
+    const joined = before.waiting > 0 && before.running === 0;
+    if (live && work.waiting > 0 && (joined || before.running > 2 * work.running)) {
+      state.batch = emptyBatch(work.running);
+      return;
+    }
     batch.seconds += tally.busy > 0 ? tally.seconds : 0;
     batch.busy += tally.busy;
     batch.loadedBusy += tally.busy ** 2 / tally.seconds;
@@ -112,13 +156,40 @@ export class Strain {
     const doubt = doubtIn(batch, live ? work.running : batch.firstRunning);
     if (doubt > 0.25 && batch.spans < 24 && !(batch.failed > 5 && doubt < 0.6)) return;
     const load = batch.loadedBusy / batch.busy;
-    this.belief.update({ load, jobTime: batch.busy / batch.attempts, doubt, seconds: batch.seconds });
+    const jobTime = batch.busy / batch.attempts;
+    this.belief.update({
+      load,
+      jobTime,
+      doubt: doubt * Math.sqrt(Math.max(1, state.scatter / SCATTER_BY_CHANCE)),
+      seconds: batch.seconds,
+    });
+    this.#compareWithLast(load, jobTime, doubt);
     state.samples++;
+    // A smaller fleet is expected to do less.
+    if (load < 0.85 * state.load) state.bestPace *= load / state.load;
     state.load = load;
-    state.level = Math.max(load, state.level * Math.exp(-batch.seconds / LEVEL_MEMORY_SECONDS));
+    const fade = Math.exp(-batch.seconds / LEVEL_MEMORY_SECONDS);
+    state.level = Math.max(load, state.level * fade);
+    state.pace += (load / jobTime - state.pace) * Math.max(0.2, 1 / state.steadySamples);
+    state.bestPace = Math.max(state.pace, state.bestPace * fade);
     state.leastLoad = Math.min(state.leastLoad ?? load, load);
     state.batch = emptyBatch(work.running);
-    if (this.belief.knee(0.3) < 0.9 * load) state.strainedAt = now;
+    if (this.belief.knee(0.3) >= 0.9 * load) return;
+    state.strainedAt = now;
+    // A load that strained the dependency is no base to grow from.
+    state.level = Math.min(state.level, Math.max(this.belief.knee(0.5), load / 4));
+  }
+
+  #compareWithLast(load: number, jobTime: number, doubt: number): void {
+    const state = this.#state;
+    const steady = state.samples > 0 && Math.abs(Math.log(load / state.load)) < 0.15;
+    state.steadySamples = steady ? state.steadySamples + 1 : 1;
+    if (steady) {
+      const surprise = Math.log(jobTime / state.jobTime) ** 2 / (doubt ** 2 + state.doubt ** 2);
+      // One real change of job time is a single large surprise, and must not pass for noise.
+      state.scatter += SCATTER_GAIN * (Math.min(surprise, 4 * Math.max(1, state.scatter)) - state.scatter);
+    }
+    Object.assign(state, { jobTime, doubt });
   }
 
   /** In slots. While calls fail past the knee, it tries below it, to see where the knee really is. */
