@@ -1,0 +1,36 @@
+import { z } from 'zod';
+import { duration } from '../../settings/duration.ts';
+import { flag, text } from '../../settings/scalars.ts';
+
+const word = z.union([z.string(), z.number(), z.boolean()], { error: 'must be text' });
+
+const command = z
+  .union([z.string(), z.array(word)], {
+    error: 'must be a command line, or a list of a program and its arguments',
+  })
+  .transform((written) => (typeof written === 'string' ? written : written.map(String)))
+  .refine((value) => Boolean([value].flat()[0]?.trim()), 'must name a program');
+
+export const commandSettings = z
+  .strictObject({
+    type: z.literal('command').describe('A command of yours sets the number of workers.'),
+    command: command.describe('Sets the number of workers to $TIDEWRIGHT_COUNT. It may be run twice.'),
+    observe: command.optional().describe('Prints the number of workers, or JSON that lists them.'),
+    removesVictims: flag
+      .default(false)
+      .describe('The command stops exactly the workers in $TIDEWRIGHT_VICTIMS. It needs observe.'),
+    cwd: text.optional().describe("The commands' folder. By default, that of the configuration file."),
+    env: z
+      .record(z.string(), word.transform(String))
+      .optional()
+      .describe("Variables to add to the controller's own environment."),
+    timeout: duration
+      .optional()
+      .describe('How long the command may run before it is killed. By default, drainTimeout.'),
+  })
+  .refine(({ removesVictims, observe }) => !removesVictims || observe !== undefined, {
+    path: ['removesVictims'],
+    message: 'needs observe, to list the workers',
+  });
+
+export type CommandSettings = z.output<typeof commandSettings>;
