@@ -1,4 +1,17 @@
+import { adviseTarget } from './advise/definition.ts';
+import { asgTarget } from './asg/definition.ts';
+import { commandTarget } from './command/definition.ts';
+import { ecsTarget } from './ecs/definition.ts';
 import { kubernetesTarget } from './kubernetes/definition.ts';
 import { processTarget } from './process/definition.ts';
+import { webhookTarget } from './webhook/definition.ts';
 
-export const targetTypes = [kubernetesTarget, processTarget] as const;
+export const targetTypes = [
+  adviseTarget,
+  asgTarget,
+  commandTarget,
+  ecsTarget,
+  kubernetesTarget,
+  processTarget,
+  webhookTarget,
+] as const;
