@@ -48,6 +48,8 @@ export interface TargetSubject {
   targetType: TargetType;
   /** The optional parts that its fixtures have. */
   hooks: readonly Hook[];
+  /** Where its fixtures' settings give it more choice than its type has. */
+  victimChoice?: TargetType['abilities']['victimChoice'];
   /** It runs the workers itself, so closing it drains them. */
   ownsWorkers?: boolean;
   /** It has no platform to ask, so a new target knows nothing of what an earlier one set. */
@@ -218,7 +220,7 @@ function describeScaling(subject: TargetSubject): void {
 }
 
 function describeVictims(subject: TargetSubject): void {
-  const { victimChoice } = subject.targetType.abilities;
+  const { victimChoice = subject.targetType.abilities.victimChoice } = subject;
 
   it('reaches the count even when the victims are unknown', async () => {
     const { open, reach } = await setUp(subject);
