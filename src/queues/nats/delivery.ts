@@ -37,34 +37,49 @@ function readHeaders(message: Msg): MsgHdrs | undefined {
   }
 }
 
+// $JS.ACK.[domain.account.]stream.consumer.deliveries.streamSequence.consumerSequence.storedAtNanos.pending
+const SHORT_ACK_SUBJECT = /^(?:[^.]*\.){4}(\d+)\.(\d+)\.\d+\.(\d+)\.\d+$/;
+const LONG_ACK_SUBJECT = /^(?:[^.]*\.){6}(\d+)\.(\d+)\.\d+\.(\d+)\./;
+
+/** One is made for each job, so what most jobs never need is worked out when it is asked for. */
 export class NatsDelivery implements Delivery {
   readonly id: string;
   readonly body: Buffer;
-  readonly subject: string;
   readonly ackSubject: string;
   readonly natsHeaders: MsgHdrs | undefined;
   readonly deliveryCount: number;
-  /** Tells this message from one with the same sequence in a stream that was deleted and made again. */
-  readonly storedAs: string;
-  readonly readyAtMs?: number;
   /** Earlier deliveries that were handed back unspent. */
   releases = 0;
+  private readonly message: Msg;
+  private readonly sequence: string;
+  private readonly storedAtNanos: string | undefined;
 
   constructor(message: Msg, ackSubject: string) {
-    // $JS.ACK.[domain.account.]stream.consumer.deliveries.streamSequence.consumerSequence.storedAtNanos.pending
-    const tokens = ackSubject.split('.');
-    const [deliveries, sequence = '', , storedAtNanos] = tokens.slice(tokens.length === 9 ? 4 : 6);
+    const parts = SHORT_ACK_SUBJECT.exec(ackSubject) ?? LONG_ACK_SUBJECT.exec(ackSubject);
     const { data } = message;
+    this.message = message;
+    this.ackSubject = ackSubject;
+    this.deliveryCount = Number(parts?.[1]);
+    this.sequence = parts?.[2] ?? '';
+    this.storedAtNanos = parts?.[3];
     this.natsHeaders = readHeaders(message);
     const firstId = this.natsHeaders?.get(HEADER.id);
-    this.id = firstId && isJobId(firstId) ? firstId : sequence;
-    this.body = Buffer.from(data.buffer, data.byteOffset, data.byteLength);
-    this.subject = message.subject;
-    this.ackSubject = ackSubject;
-    this.deliveryCount = Number(deliveries);
-    this.storedAs = `${sequence}-${storedAtNanos}`;
-    // The server does not say when a retry fell due.
-    if (this.deliveryCount === 1) this.readyAtMs = Number(storedAtNanos) / 1e6;
+    this.id = firstId && isJobId(firstId) ? firstId : this.sequence;
+    this.body = Buffer.isBuffer(data) ? data : Buffer.from(data.buffer, data.byteOffset, data.byteLength);
+  }
+
+  get subject(): string {
+    return this.message.subject;
+  }
+
+  /** Tells this message from one with the same sequence in a stream that was deleted and made again. */
+  get storedAs(): string {
+    return `${this.sequence}-${this.storedAtNanos}`;
+  }
+
+  /** The server does not say when a retry fell due. */
+  get readyAtMs(): number | undefined {
+    return this.deliveryCount === 1 ? Number(this.storedAtNanos) / 1e6 : undefined;
   }
 
   get attempt(): number {
