@@ -10,8 +10,9 @@ let hasWorked = false;
 const worker = await consume({
   queue,
   concurrency: 10,
-  maxAttempts: 5,
-  lease: '3s',
+  // Both are below the defaults, so that a crashing job is soon through its attempts. moto is slow to answer.
+  maxAttempts: 7,
+  lease: queue.type === 'sqs' ? '5s' : '3s',
   backoff: { first: '50ms', max: '500ms' },
   report: false,
   async handle({ body: { number, poison }, attempt, signal }) {

@@ -49,7 +49,8 @@ class SqsConsumer implements Consumer<SqsDelivery> {
   }
 
   async fetch(count: number, waitMs: number): Promise<SqsDelivery[]> {
-    const waitSeconds = Math.min(POLL_MAX_SECONDS, Math.ceil(waitMs / 1000));
+    // A poll outlives a worker that dies. If it outlived the lease too, it would swallow that worker's own jobs.
+    const waitSeconds = Math.min(POLL_MAX_SECONDS, Math.ceil(Math.min(waitMs, this.leaseMs / 2) / 1000));
     if (!this.#queue.fifo) return this.#track(this.#receive(Math.min(count, BATCH_MAX), waitSeconds));
     // One at a time. A batch would hold a key's later jobs, which spend an attempt whenever the first one fails.
     const first = await this.#track(this.#receive(1, waitSeconds));
