@@ -19,7 +19,7 @@ export type { Reading } from './policy/reading.ts';
 export type { Event };
 
 /** What a configuration file holds. The HTTP server runs only when `server` is given. */
-export interface AutoscaleOptions extends ConfigInput {
+export interface AutoscaleOptions extends Omit<ConfigInput, 'leadership'> {
   /** Decide and record, but change nothing. */
   dryRun?: boolean;
   /** Takes each event in place of standard output. */
@@ -41,6 +41,8 @@ export async function autoscale({
   ...input
 }: AutoscaleOptions): Promise<Autoscaler> {
   const configuration = resolveConfiguration(input, process.cwd());
+  if (configuration.leadership)
+    throw new TypeError('leadership works with `tidewright run`, and not in autoscale()');
   const { controller, url, stop } = await startService(configuration, {
     dryRun,
     log,

@@ -22,6 +22,7 @@ const MAY_IMPORT: Record<string, string[]> = {
   testing: [...BASE, 'worker'],
   traces: BASE,
   journal: [...BASE, 'policy'],
+  leadership: [...BASE, 'journal'],
   controller: [...BASE, 'policy', 'journal'],
   calibration: [...BASE, 'policy', 'journal', 'controller'],
   simulator: [...BASE, 'policy', 'journal', 'controller', 'traces'],

@@ -25,8 +25,12 @@ function nextStopSignal(notBeforeMs = 0): Promise<void> {
 export async function runController({ config, json, dryRun, leaveWorkers }: RunFlags): Promise<never> {
   const configuration = loadConfiguration(config);
   const stopAsked = nextStopSignal();
-  const service = await startService(configuration, { dryRun, serve: true, log: stdoutLog(json) });
-  const { recorder } = service.controller;
+  const log = stdoutLog(json);
+  // A dry run must never take the Lease from a controller that acts.
+  const leadership = dryRun ? undefined : configuration.leadership;
+  const service = leadership
+    ? await (await import('../service/standby.ts')).startStandby(configuration, leadership, log)
+    : await startService(configuration, { dryRun, serve: true, log });
   const path = configPath(config);
   const stopWatching = reloadOnChange(service, path);
   process.on('SIGHUP', () => reloadFile(service, path));
@@ -38,7 +42,7 @@ export async function runController({ config, json, dryRun, leaveWorkers }: RunF
   const message = drains
     ? 'Stopping once the workers have drained. Signal again to exit now and let them finish alone.'
     : 'Stopping. The workers carry on.';
-  recorder.event({ level: 'info', kind: 'stopping', message });
+  service.tell({ level: 'info', kind: 'stopping', message });
   await Promise.race([
     service.stop({ leaveWorkers }),
     nextStopSignal(performance.now() + REPEATED_SIGNAL_MS),

@@ -119,6 +119,7 @@ export function assemble(draft: Draft, baseDir: string, secrets: string[]): Conf
     stateDir: resolve(baseDir, draft.values.stateDir ?? '.tidewright'),
     intervalSeconds: draft.values.interval ?? DEFAULT_INTERVAL_SECONDS,
     journalRetentionSeconds: draft.values.journal?.retention ?? DEFAULT_RETENTION_SECONDS,
+    leadership: draft.values.leadership,
     notify: draft.values.notify ?? [],
     server: { ...listen, ...server },
     fleets: draft.fleets.map((fleet) => fleetSpec(fleet, secrets)),

@@ -1,4 +1,5 @@
 import type { ControllerSpec } from '../controller/spec.ts';
+import type { LeadershipSettings } from '../leadership/settings.ts';
 import type { NotifySettings } from './schema.ts';
 
 /** A configuration that has been checked, with its defaults filled in and its adapters chosen. */
@@ -8,6 +9,7 @@ export interface Configuration extends ControllerSpec {
   /** Absolute. */
   stateDir: string;
   journalRetentionSeconds: number;
+  leadership?: LeadershipSettings;
   notify: NotifySettings[];
   server: {
     host: string;

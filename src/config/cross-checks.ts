@@ -151,6 +151,20 @@ function* serverFaults({ server: { written, values } }: Draft): Generator<Fault>
   }
 }
 
+function* leadershipFaults({ values: { leadership }, server, fleets }: Draft): Generator<Fault> {
+  if (!leadership) return;
+  for (const { path, workers } of fleets) {
+    if (workers.type?.type !== 'process') continue;
+    const message =
+      "run on one controller's own machine, so a standby cannot take them over. Remove leadership";
+    yield { path: [...path, 'workers'], message };
+  }
+  if (!leadership.address && ['0.0.0.0', '::'].includes(server.values.listen?.host ?? '')) {
+    const message = 'is missing. A standby passes reports on to it, as in address: http://${POD_IP}:7733';
+    yield { path: ['leadership', 'address'], message };
+  }
+}
+
 /** The faults that lie between keys, each of which may be right by itself. */
 export function* crossCheck(draft: Draft): Generator<Fault> {
   const { fleets } = draft.written;
@@ -170,4 +184,5 @@ export function* crossCheck(draft: Draft): Generator<Fault> {
     yield* budgetFaults(dependency, draft.fleets);
   }
   yield* serverFaults(draft);
+  yield* leadershipFaults(draft);
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { httpHeaders, httpUrl } from '../connections/http.ts';
+import { leadershipSettings } from '../leadership/settings.ts';
 import { duration, durationOrZero } from '../settings/duration.ts';
 import { decimal, flag, text, url, wholeNumber } from '../settings/scalars.ts';
 import { address, amount, positive, rate, share, step } from './quantities.ts';
@@ -122,6 +123,7 @@ export const rootSchema = z.strictObject({
     .optional()
     .describe('How often to look at each queue. Default 5s.'),
   server: z.unknown().optional().describe("The controller's HTTP server."),
+  leadership: leadershipSettings.optional().describe('The Kubernetes Lease by which a standby takes over.'),
   notify: z
     .array(notifySchema)
     .max(20)

@@ -1,23 +1,23 @@
 import { unwatchFile, watchFile } from 'node:fs';
 import { loadConfiguration } from '../config/load.ts';
-import type { Service } from './service.ts';
+import { describeError } from '../settings/secrets.ts';
+import type { Daemon } from './service.ts';
 
 const POLL_MS = 500;
 /** A file that is still being written may be valid with half of its fleets, so it must first stand still. */
 const SETTLE_MS = 750;
 
-export function reloadFile(service: Service, path: string): void {
+export function reloadFile(service: Daemon, path: string): void {
   try {
     service.reload(loadConfiguration(path));
   } catch (error) {
-    const { recorder } = service.controller;
-    const message = `The changed configuration is wrong, so the old one stays in force. ${recorder.describe(error)}`;
-    recorder.event({ level: 'error', kind: 'reload-refused', message });
+    const message = `The changed configuration is wrong, so the old one stays in force. ${describeError(error)}`;
+    service.tell({ level: 'error', kind: 'reload-refused', message });
   }
 }
 
 /** Polls, which unlike change events follows an editor's rename and a ConfigMap's swapped link. Returns the way to stop. */
-export function reloadOnChange(service: Service, path: string): () => void {
+export function reloadOnChange(service: Daemon, path: string): () => void {
   let settling: NodeJS.Timeout | undefined;
   const onChange = (): void => {
     clearTimeout(settling);

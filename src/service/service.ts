@@ -1,43 +1,36 @@
 import type { Configuration } from '../config/configuration.ts';
-import { DEFAULT_ADDRESS, isLoopback } from '../config/quantities.ts';
 import { createAdapterContext } from '../connections/adapter-context.ts';
 import { Controller } from '../controller/controller.ts';
-import type { Event } from '../journal/records.ts';
+import type { Event, JournalWriter } from '../journal/records.ts';
 import { createApp } from '../server/app.ts';
-import { type Listener, listen } from '../server/listen.ts';
-import { type Access, workerTokenFor } from '../server/security.ts';
-import { readAddress, writeAddress } from './address-file.ts';
+import { DashboardApi } from '../server/dashboard-api.ts';
+import type { Listener } from '../server/listen.ts';
+import { workerTokenFor } from '../server/security.ts';
+import { writeAddress } from './address-file.ts';
+import { accessFor, listenAsConfigured } from './listening.ts';
 import { Notifier } from './notifier.ts';
 import { lockStateFolder, openJournal } from './state-folder.ts';
 
 export interface ServiceOptions {
   dryRun?: boolean;
-  /** Whether to run the HTTP server. */
-  serve: boolean;
+  /** Whether to run the HTTP server, or a listener that outlives this service. */
+  serve: boolean | Listener;
+  /** Wraps the journal, so that the fleets' state reaches a standby. */
+  shareState?(journal: JournalWriter | undefined): JournalWriter;
   log(event: Event): void;
 }
 
-/** A controller with its state folder, journal and server. */
-export interface Service {
-  controller: Controller;
-  url?: string;
+/** What `tidewright run` keeps going. */
+export interface Daemon {
+  tell(event: Omit<Event, 'atMs'>): void;
   reload(configuration: Configuration): void;
   stop(options?: { leaveWorkers?: boolean }): Promise<void>;
 }
 
-function listenAsConfigured({ server: { host, port }, stateDir }: Configuration): Promise<Listener> {
-  const isDefault = host === DEFAULT_ADDRESS.host && port === DEFAULT_ADDRESS.port;
-  if (port !== 0 && !isDefault) return listen(host, [port]);
-  // Workers that the last controller left behind still report to its port.
-  const last = readAddress(stateDir);
-  return listen(host, [...(isDefault ? [port] : []), ...(last ? [Number(new URL(last).port)] : []), 0]);
-}
-
-function accessFor({ host, token, workerToken, advertise }: Configuration['server']): Access {
-  const advertised = advertise && new URL(advertise).hostname;
-  const isOwnHost = (name: string): boolean =>
-    name === advertised || isLoopback(name.replace(/^\[|\]$/g, ''));
-  return { token, workerToken, isOwnHost: isLoopback(host) ? isOwnHost : undefined };
+/** A controller with its state folder, journal and server. */
+export interface Service extends Daemon {
+  controller: Controller;
+  url?: string;
 }
 
 function workerEnvFor({ server }: Configuration, listener: Listener | undefined): Record<string, string> {
@@ -56,8 +49,9 @@ export async function startService(configuration: Configuration, options: Servic
   try {
     const { journal, warning } = openJournal(stateDir, journalRetentionSeconds);
     closers.push(() => journal?.close());
-    const listener = options.serve ? await listenAsConfigured(configuration) : undefined;
-    closers.push(() => listener?.close());
+    const { serve } = options;
+    const listener = serve === true ? await listenAsConfigured(configuration) : serve || undefined;
+    if (serve === true) closers.push(() => listener?.close());
 
     const workerEnv = workerEnvFor(configuration, listener);
     const adapters = createAdapterContext(baseDir);
@@ -67,10 +61,19 @@ export async function startService(configuration: Configuration, options: Servic
       if (!dryRun) notifier.hear(event);
       options.log(event);
     };
-    const controller = new Controller(configuration, { adapters, journal, log, stateDir, dryRun, workerEnv });
+    const controller = new Controller(configuration, {
+      adapters,
+      journal: options.shareState?.(journal) ?? journal,
+      log,
+      stateDir,
+      dryRun,
+      workerEnv,
+    });
     const { recorder } = controller;
     notifier.onFailure = (message) => recorder.event({ level: 'warn', kind: 'notify-failed', message });
-    listener?.serve(createApp(controller, accessFor(server)));
+    const api = new DashboardApi(configuration, adapters, recorder);
+    closers.push(() => api.close());
+    listener?.serve(createApp(controller, accessFor(server), api.routes));
     if (listener) writeAddress(stateDir, listener.url);
 
     const fleets = configuration.fleets.length === 1 ? '1 fleet' : `${configuration.fleets.length} fleets`;
@@ -81,13 +84,16 @@ export async function startService(configuration: Configuration, options: Servic
     return {
       controller,
       url: listener?.url,
+      tell: (event) => recorder.event(event),
       reload(next) {
         controller.reconfigure(next);
+        api.fleets = next.fleets;
         notifier.webhooks = next.notify;
         if (journal) journal.retentionSeconds = next.journalRetentionSeconds;
         const needsRestart =
-          JSON.stringify([next.server, next.stateDir]) !== JSON.stringify([server, stateDir]);
-        const rest = needsRestart ? ' Changes to server and stateDir wait for a restart.' : '';
+          JSON.stringify([next.server, next.stateDir, next.leadership]) !==
+          JSON.stringify([server, stateDir, configuration.leadership]);
+        const rest = needsRestart ? ' Changes to server, stateDir and leadership wait for a restart.' : '';
         const level = needsRestart ? 'warn' : 'info';
         recorder.event({ level, kind: 'reloaded', message: `The configuration was reloaded.${rest}` });
       },

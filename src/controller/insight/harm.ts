@@ -7,6 +7,9 @@ const EPISODE_LIFE_MS = 86_400_000;
 /** Loads within this ratio are compared with each other. */
 const LOAD_STEP = 1.3;
 const BASELINE_ATTEMPTS_MIN = 30;
+const BASELINE_ATTEMPTS_ENOUGH = 1000;
+/** How much more may fail at the top of a step of load than at its foot, where no higher step shows it. */
+const UNSEEN_RISE = 2;
 const BASELINE_ATTEMPTS_KEPT = 20_000;
 const JUST_BEFORE_SECONDS = 60;
 const RATIO_MIN = 3;
@@ -97,7 +100,7 @@ export class HarmLedger {
     for (const symptom of SYMPTOMS) {
       const lately = this.#justBefore[symptom] / Math.max(BASELINE_ATTEMPTS_MIN, this.#justBefore.attempts);
       episode.seen[symptom] += span[symptom];
-      episode.expected[symptom] += span.attempts * Math.max(lately, usual[symptom] / usual.attempts);
+      episode.expected[symptom] += span.attempts * Math.max(lately, usual(symptom));
     }
   }
 
@@ -135,14 +138,19 @@ export class HarmLedger {
     });
   }
 
-  /** Quiet times at this load, joined by higher ones until there are enough. Lower loads would flatter the baseline. */
-  #usualAt(load: number): Counts | undefined {
+  /** The most that quiet times at this load may show for each attempt. Lower loads would flatter it, so only higher ones join in. */
+  #usualAt(load: number): ((symptom: Symptom) => number) | undefined {
     const pooled = noCounts();
+    let hasHigher = false;
     for (const [step, counts] of Object.entries(this.state.baseline)) {
       if (Number(step) < stepOf(load)) continue;
       fadeIn(pooled, counts, 1);
-      if (pooled.attempts >= BASELINE_ATTEMPTS_MIN && Number(step) > stepOf(load)) break;
+      hasHigher = Number(step) > stepOf(load);
+      if (hasHigher && pooled.attempts >= BASELINE_ATTEMPTS_ENOUGH) break;
     }
-    return pooled.attempts >= BASELINE_ATTEMPTS_MIN ? pooled : undefined;
+    if (pooled.attempts < BASELINE_ATTEMPTS_MIN) return undefined;
+    // None in a few attempts does not mean none.
+    return (symptom) =>
+      ((hasHigher ? 1 : UNSEEN_RISE) * (pooled[symptom] + Math.sqrt(pooled[symptom]) + 1)) / pooled.attempts;
   }
 }

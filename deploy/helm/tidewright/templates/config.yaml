@@ -1,0 +1,13 @@
+{{- if not .Values.config.fleets }}{{ fail "config.fleets is empty. Give it what tidewright.yaml would hold" }}{{ end }}
+{{- if and .Values.standby .Values.dryRun }}{{ fail "a dry run has no standby. Set one of standby and dryRun" }}{{ end }}
+{{- $config := deepCopy .Values.config }}
+{{- $_ := set $config "stateDir" "/var/lib/tidewright/state" }}
+{{- $_ := set $config "server" (dict "listen" "0.0.0.0:7733" "token" "${TIDEWRIGHT_TOKEN}" "workerToken" "${TIDEWRIGHT_WORKER_TOKEN}") }}
+{{- if .Values.standby }}
+{{- $_ := set $config "leadership" (dict "lease" .Release.Name "namespace" .Release.Namespace "address" "http://${POD_IP}:7733") }}
+{{- end }}
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "tidewright.metadata" . | nindent 2 }}
+data:
+  tidewright.yaml: | {{- toYaml $config | nindent 4 }}
