@@ -1,0 +1,51 @@
+import { formatDuration } from '../time/format-duration.ts';
+import type { Scenario } from './scenario.ts';
+
+export const formatCount = (count: number): string => Math.round(count).toLocaleString('en-US');
+
+/** Rounded down, so that a miss never reads as the promise. */
+export const formatShare = (share: number): string =>
+  `${(Math.floor(share * 10_000 + 1e-7) / 100).toFixed(2)}%`;
+
+export const formatAmount = (value: number): string =>
+  value.toLocaleString(
+    'en-US',
+    Math.abs(value) < 1
+      ? { maximumSignificantDigits: 2 }
+      : { maximumFractionDigits: Math.abs(value) < 100 ? 1 : 0 },
+  );
+
+export const formatMoney = (value: number): string =>
+  value.toLocaleString('en-US', { minimumFractionDigits: 2, maximumFractionDigits: 2 });
+
+export const counted = (count: number, noun: string): string =>
+  `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+
+export const promiseText = ({
+  attainment,
+  finishWithin,
+}: Pick<Scenario, 'attainment' | 'finishWithin'>): string =>
+  `${Number((attainment * 100).toFixed(4))}% within ${formatDuration(finishWithin)}`;
+
+/** What the run took for granted. */
+export function assumptions(scenario: Scenario): string {
+  const { jobTime, jobSpread, concurrency, startup, min, max, downstream, failureShare, warmUp, seed } =
+    scenario;
+  const spread =
+    typeof jobSpread === 'number'
+      ? jobSpread > 0
+        ? ` ± ${formatDuration(jobSpread * jobTime)}`
+        : ''
+      : ' on average';
+  return [
+    `Jobs take ${formatDuration(jobTime)}${spread}, ${concurrency} at once in a worker.`,
+    `Workers start in ${formatDuration(startup)}, and there are ${min} to ${max}.`,
+    downstream &&
+      `The dependency serves ${counted(downstream.capacity, 'job')} at once${downstream.brownout ? `, and ${downstream.brownout.capacity} in the brownout` : ''}.`,
+    failureShare > 0 && `${formatShare(failureShare)} of attempts fail.`,
+    warmUp > 0 && `The first ${formatDuration(warmUp)} is not counted.`,
+    `Seed ${seed}.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
