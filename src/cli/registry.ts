@@ -8,6 +8,7 @@ import { addInitCommand } from './commands/init.ts';
 import { addPinCommand } from './commands/pin.ts';
 import { addRollCommand } from './commands/roll.ts';
 import { addRunCommand } from './commands/run.ts';
+import { addSimulateCommand } from './commands/simulate.ts';
 import { addStatusCommand } from './commands/status.ts';
 import { addUnpinCommand } from './commands/unpin.ts';
 
@@ -20,6 +21,7 @@ export const commands: ReadonlyArray<(program: Command) => void> = [
   addPinCommand,
   addUnpinCommand,
   addRollCommand,
+  addSimulateCommand,
   addCalibrateCommand,
   addDeadCommand,
   addDemoCommand,
