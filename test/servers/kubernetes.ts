@@ -1,9 +1,10 @@
 import { execFile } from 'node:child_process';
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { createAdapterContext } from '../../src/connections/adapter-context.ts';
+import { httpRequest } from '../../src/connections/http.ts';
 import { KubernetesClient } from '../../src/connections/kubernetes.ts';
 import { type Certificates, createCertificates } from './certificates.ts';
 import { installConda } from './install.ts';
@@ -194,13 +195,17 @@ export async function startControlPlane({
   const admin = new KubernetesClient({ kubeconfig }, createAdapterContext(dir));
 
   const etcd = await startEtcd(bin);
-  const systemRoles = { apiVersion: 'rbac.authorization.k8s.io/v1', resource: 'clusterrolebindings' };
+  const readyz = {
+    url: `https://${LOOPBACK}:${port}/readyz`,
+    headers: { authorization: `Bearer ${token}` },
+    tls: { ca: readFileSync(certificates.ca, 'utf8') },
+  };
   const apiServer = await startServer({
     command: join(bin, 'kube-apiserver'),
     args: [`--etcd-servers=${etcd.url}`, ...apiServerArgs(dir, port, token, certificates)],
     dir,
     stopSignal: 'SIGKILL',
-    isReady: async () => Boolean(await admin.get({ ...systemRoles, name: 'system:basic-user' })),
+    isReady: async () => Boolean(await httpRequest({ ...readyz, signal: AbortSignal.timeout(10_000) })),
   });
   const controllers = await startControllers(bin, admin, [
     `--kubeconfig=${kubeconfig}`,
