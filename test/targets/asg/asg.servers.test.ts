@@ -87,8 +87,10 @@ it('counts instances by lifecycle state, past an empty page, and removes startin
   front.results.DescribeAutoScalingGroups = (input) =>
     input.has('NextToken') ? groupXml(3, states) : '<AutoScalingGroups/><NextToken>2</NextToken>';
   front.results.SetDesiredCapacity = () => '';
-  front.results.TerminateInstanceInAutoScalingGroup = (input) =>
-    void terminated.push(input.get('InstanceId')) ?? '';
+  front.results.TerminateInstanceInAutoScalingGroup = (input) => {
+    terminated.push(input.get('InstanceId'));
+    return '';
+  };
   expect(await observe(target)).toMatchObject({ ready: 1, starting: 2, draining: 1 });
   await scale(target, 2);
   expect(terminated).toEqual([]);
@@ -100,8 +102,10 @@ it('protects in batches of 50, and makes no call when nothing changes', async ()
   const { target, front } = await openGroup();
   const sizes: number[] = [];
   front.results.DescribeAutoScalingGroups = () => groupXml(60, Array(60).fill('InService'));
-  front.results.SetInstanceProtection = (input) =>
-    void sizes.push([...input.keys()].filter((key) => key.startsWith('InstanceIds')).length) ?? '';
+  front.results.SetInstanceProtection = (input) => {
+    sizes.push([...input.keys()].filter((key) => key.startsWith('InstanceIds')).length);
+    return '';
+  };
   const ids = await workerIds(target);
   await target.protect?.(ids, signal);
   await target.protect?.(ids, signal);
