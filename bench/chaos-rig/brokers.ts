@@ -33,7 +33,11 @@ const onServer = (server: ServerProcess, fixture: Fixture): ChaosBroker => ({
   queue: fixture.settings as QueueSettings,
   restartable: server,
   unfinished: () => fixture.unfinished(),
-  close: () => fixture.close().finally(() => server.close()),
+  async close() {
+    // After a failed restart this fails too, and would hide the cause.
+    await fixture.close().catch(() => undefined);
+    await server.close();
+  },
 });
 
 async function rabbitmq(queueType: 'classic' | 'quorum'): Promise<ChaosBroker> {

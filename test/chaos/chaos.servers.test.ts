@@ -1,0 +1,24 @@
+import { afterAll, beforeAll, it } from 'vitest';
+import { type ChaosBrokerName, chaosBrokers } from '../../bench/chaos-rig/brokers.ts';
+import { runChaos } from '../../bench/chaos-rig/run.ts';
+import { type PostgresServer, startPostgres } from '../servers/postgres.ts';
+
+let postgres: PostgresServer;
+
+beforeAll(async () => {
+  postgres = await startPostgres({ max_connections: 300 });
+});
+afterAll(() => postgres?.close());
+
+// Most of a run is spent waiting for leases to end, so they share the time.
+it.concurrent.for(Object.keys(chaosBrokers) as ChaosBrokerName[])(
+  'on %s, kills, cuts and a restart lose no job and repeat no effect, and only poison is dead-lettered',
+  { timeout: 600_000 },
+  async (name, { expect, onTestFinished }) => {
+    const broker = await chaosBrokers[name]();
+    onTestFinished(() => broker.close());
+    const plan = { jobs: name === 'sqs' ? 300 : 1500, poison: 1, faults: { kill: 2, cut: 3, restart: 1 } };
+    const results = await runChaos(broker, postgres.url, plan);
+    expect(results.filter(({ met }) => !met)).toEqual([]);
+  },
+);
