@@ -38,6 +38,7 @@ export const PINNED_BY = 'calibrate';
 export const PIN_SECONDS = 30;
 const RENEW_EVERY_MS = 5000;
 const SILENCE_MAX_MS = 20_000;
+const RELEASE_TRIES = 3;
 const POLL_MIN_MS = 100;
 const POLL_MAX_MS = 1000;
 
@@ -80,8 +81,15 @@ export class Hold {
     }
   }
 
-  async release(): Promise<void> {
-    if ((await this.#control.status()).pin?.why === this.#why) await this.#control.unpin();
+  /** Tries more than once: a controller beside a large fleet may be slow to answer. */
+  async release(triesLeft = RELEASE_TRIES): Promise<void> {
+    try {
+      if ((await this.#control.status()).pin?.why === this.#why) await this.#control.unpin();
+    } catch (error) {
+      if (triesLeft <= 1) throw error;
+      await sleep(this.#clock, POLL_MAX_MS);
+      await this.release(triesLeft - 1);
+    }
   }
 
   async #poll(mustPin: boolean): Promise<FleetStatus> {

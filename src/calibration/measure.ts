@@ -49,6 +49,9 @@ const ERROR_SHARE_GOAL = 0.016;
 const PATIENCE_STEPS = 10;
 const START_SECONDS_MIN = 120;
 const BAD_LOOKS_MAX = 4;
+/** Failures are judged at every look, so chance has many tries at passing a lower bar. */
+const EARLY_STANDARD_ERRORS = 5;
+const WARM_UP_SECONDS_MIN = 15;
 
 function sampleOf({ queue, lookedAtMs, concurrency }: Look, workers: number): Sample | undefined {
   if (queue?.completed === undefined) return undefined;
@@ -82,6 +85,7 @@ class Measurement {
   readonly #watched: Sample[] = [];
   #measured: Sample[] = [];
   #startedAtMs: number | undefined;
+  #readySinceMs: number | undefined;
   #steadySinceMs: number | undefined;
   #lastChange = { atMs: 0, size: '' };
   readonly #badLooks = { starved: 0, uncounted: 0 };
@@ -104,7 +108,7 @@ class Measurement {
     else if (present > workers) this.#watched.length = 0;
     const harm = [this.#watched, this.#watched.slice(-3)]
       .map((samples) => pointOf(workers, samples))
-      .find((point) => point && isFailing(point, points));
+      .find((point) => point && isFailing(point, points, EARLY_STANDARD_ERRORS));
     if (harm) return harm;
 
     if (size?.ready !== workers || present !== workers) {
@@ -114,6 +118,10 @@ class Measurement {
       return undefined;
     }
     if (isStarved(look, workers)) return this.#runDry();
+    if (this.#isWarmingUp(look)) {
+      onProgress({ workers, phase: 'settling', fleet: look });
+      return undefined;
+    }
     this.#steadySinceMs ??= lookedAtMs;
     const jobTime = points.at(-1)?.jobTime ?? pointOf(workers, this.#watched)?.jobTime ?? 0;
     const settledAtMs = this.#steadySinceMs + Math.max(stepSeconds / 10, 2 * jobTime) * 1000;
@@ -130,7 +138,16 @@ class Measurement {
     return undefined;
   }
 
+  /** A platform may call a worker ready before it takes jobs. Some fleets never fill their slots, so the wait ends. */
+  #isWarmingUp({ queue, concurrency, lookedAtMs }: Look): boolean {
+    this.#readySinceMs ??= lookedAtMs;
+    const patienceMs = Math.max(WARM_UP_SECONDS_MIN, this.#trial.stepSeconds / 2) * 1000;
+    if (this.#steadySinceMs !== undefined || lookedAtMs - this.#readySinceMs >= patienceMs) return false;
+    return (queue?.inFlight ?? Infinity) <= (this.#workers - 1) * concurrency;
+  }
+
   #restart(): void {
+    this.#readySinceMs = undefined;
     this.#steadySinceMs = undefined;
     this.#measured = [];
   }

@@ -20,7 +20,7 @@ beforeAll(async () => {
 afterAll(() => database?.close());
 
 it("recommends the largest fleet that fits in PostgreSQL's connections, which then does the work", async () => {
-  const report = await calibrateOn(database, '4s', '250ms');
+  const report = await calibrateOn(database, '6s', '250ms');
   expect(report, JSON.stringify(report)).toMatchObject({
     ending: 'worsened',
     recommendation: { max: 2, beyond: 'failures' },

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { pointsFromJournal } from '../../src/calibration/from-journal.ts';
+import { isFailing } from '../../src/calibration/point.ts';
 import { type Report, reportOnJournal } from '../../src/calibration/report.ts';
 import { fitLaw, goodputByLaw } from '../../src/calibration/scalability-law.ts';
 import { pointOf, steadyPointOf } from '../../src/calibration/window.ts';
@@ -43,6 +44,14 @@ it("a size's figures leave out a warm-up", () => {
   }));
   expect(pointOf(5, samples)?.goodput).toBe(150);
   expect(steadyPointOf(5, samples)).toMatchObject({ goodput: 100, jobTime: 0.2, seconds: 10 });
+});
+
+it('a rise in failures is seen against few jobs at the smallest size', () => {
+  const smaller = [
+    { workers: 1, completed: 34, failed: 0 },
+    { workers: 2, completed: 56, failed: 0 },
+  ];
+  expect(isFailing({ workers: 3, completed: 91, failed: 20 }, smaller)).toBe(true);
 });
 
 describe('an estimate from the journal', () => {
