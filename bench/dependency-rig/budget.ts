@@ -12,6 +12,7 @@ const FLEETS = [
   { name: 'reports', connections: 6, jobSeconds: 4, priority: 0 },
 ] as const;
 const MAX_WORKERS = 6;
+const LIMIT_NAME = 'db connections';
 
 export interface Load {
   /** In order. */
@@ -77,7 +78,7 @@ export async function runSharedBudget({ dumps, budgeted }: Load): Promise<Budget
 
     const records = await Promise.all(fleets.map(({ queue }) => queue.records()));
     const isHeld = (name: string): boolean =>
-      rig.statuses.some((status) => status.fleets[name]?.decision?.limitedBy === 'db');
+      rig.statuses.some((status) => status.fleets[name]?.decision?.limitedBy === LIMIT_NAME);
     return {
       peakConnections: peakConnections(server),
       jobs: dumps.reduce((sum, { jobs }) => sum + jobs, 0),
@@ -85,7 +86,7 @@ export async function runSharedBudget({ dumps, budgeted }: Load): Promise<Budget
       heldBack: FLEETS.map(({ name }) => name).filter(isHeld),
       handovers: log.filter(
         ({ kind, limitedBy, from, to }) =>
-          kind === 'scaled' && limitedBy === 'db' && Number(to) < Number(from),
+          kind === 'scaled' && limitedBy === LIMIT_NAME && Number(to) < Number(from),
       ).length,
     };
   } finally {

@@ -51,7 +51,7 @@ export async function compareOnDump(
   const fixed = await sideBySide([...FIXED_SIZES.map(fixedFleet), GOVERNED], 170);
   const governed = fixed.pop() as Outcome;
   // Refused calls spin as fast as the CPU allows, which would slow the runs above.
-  const [off, byDepth] = (await sideBySide([UNGOVERNED, ONE_PER_TEN_WAITING], 70)) as [Outcome, Outcome];
+  const [off, byDepth] = (await sideBySide([UNGOVERNED, ONE_PER_TEN_WAITING], 90)) as [Outcome, Outcome];
   if (log) console.log(governed.timeline.join('\n'));
 
   const best = Math.max(...fixed.map(({ goodput }) => goodput));
