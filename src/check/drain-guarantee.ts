@@ -19,7 +19,7 @@ const WHO_GOES: Record<TargetAbilities['victimChoice'], string> = {
 
 /** What happens to running jobs when the fleet shrinks. */
 export function drainGuarantee({ fleet, target, history }: FleetFacts): DrainGuarantee {
-  const { victimChoice } = fleet.target.abilities;
+  const victimChoice = target.observation?.victimChoice ?? fleet.target.abilities.victimChoice;
   const graceSeconds = target.inspection?.graceSeconds;
   const canChoose = target.canProtect || victimChoice !== 'none';
   if (history.workersReport && canChoose) {

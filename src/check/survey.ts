@@ -1,7 +1,7 @@
-import { join } from 'node:path';
 import type { AdapterContext } from '../contracts/adapter-context.ts';
 import type { Inspection, Reading } from '../contracts/probe.ts';
 import type { TargetInspection, TargetObservation } from '../contracts/target.ts';
+import { targetTerms } from '../controller/fleet/target-terms.ts';
 import type { FleetSpec, HealthSpec, QueueSpec } from '../controller/spec.ts';
 import { describeError } from '../settings/secrets.ts';
 import { sleep, withTimeout } from '../time/waiting.ts';
@@ -102,12 +102,9 @@ export async function surveyTarget(fleet: FleetSpec, context: SurveyContext): Pr
   const open = () =>
     fleet.target.open({
       ...context.adapters,
-      fleet: fleet.name,
-      stateDir: join(context.stateDir, 'fleets', fleet.name),
+      ...targetTerms(fleet, context.stateDir),
       readOnly: true,
       workerEnv: {},
-      startupSeconds: fleet.policy.startup,
-      drainTimeoutSeconds: fleet.target.drainTimeoutSeconds,
       onEvent: () => {},
     });
   const { error } = await visit(

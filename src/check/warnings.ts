@@ -170,7 +170,8 @@ export function* drainWarnings({ fleet, queues, target, history }: FleetFacts): 
   const graceSeconds = target.inspection?.graceSeconds;
   // Where we send the kill ourselves, the grace is the drain timeout.
   if (graceSeconds === undefined || graceSeconds > job.value || graceSeconds === drainTimeoutSeconds) return;
-  const canChoose = target.canProtect || fleet.target.abilities.victimChoice !== 'none';
+  const canChoose =
+    target.canProtect || (target.observation?.victimChoice ?? fleet.target.abilities.victimChoice) !== 'none';
   const drainsFirst = canChoose && history.workersReport;
   const raise = `Raise the platform's grace period to ${roomFor(job)}`;
   yield {

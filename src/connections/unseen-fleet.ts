@@ -4,7 +4,6 @@ import { z } from 'zod';
 import type { Finding } from '../contracts/finding.ts';
 import type { ScaleRequest, Target, TargetContext, TargetObservation } from '../contracts/target.ts';
 import { describeError } from '../settings/secrets.ts';
-import { sizeRangeOf } from './size-range.ts';
 
 /** What is known of a fleet that cannot be observed. */
 export interface UnseenFleet {
@@ -83,7 +82,7 @@ export class UnseenTarget implements Target {
     const saved = readSavedCount(context.stateDir);
     this.#setSize = setSize;
     this.#context = context;
-    this.#fleet = fleet ?? { max: sizeRangeOf(context)?.max ?? Infinity, busyWorkers: () => 0 };
+    this.#fleet = fleet ?? { max: context.sizeRange?.max ?? Infinity, busyWorkers: () => 0 };
     this.#workers = this.#assume(saved);
     this.#isKnown = saved !== undefined;
     // The workers may have ended with the last controller. If they did not, this changes nothing.

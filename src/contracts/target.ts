@@ -72,6 +72,11 @@ export interface TargetEvent {
   workerId?: string;
 }
 
+export interface SizeRange {
+  min: number;
+  max: number;
+}
+
 export interface TargetContext extends AdapterContext {
   fleet: string;
   /** A folder of this fleet's own. It may not exist yet. */
@@ -83,6 +88,8 @@ export interface TargetContext extends AdapterContext {
   /** The user's first guess at start-up time. */
   startupSeconds?: number;
   drainTimeoutSeconds: number;
+  /** The fleet's own limits, for a target to check against the platform's. */
+  sizeRange?: SizeRange;
   onEvent(event: TargetEvent): void;
 }
 

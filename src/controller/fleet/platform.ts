@@ -1,9 +1,9 @@
-import { join } from 'node:path';
 import type { Target, TargetEvent, TargetObservation } from '../../contracts/target.ts';
 import { withTimeout } from '../../time/waiting.ts';
 import { type Environment, TARGET_TIMEOUT_MS } from '../environment.ts';
 import { OpenOnUse } from '../open-on-use.ts';
 import type { FleetSpec } from '../spec.ts';
+import { targetTerms } from './target-terms.ts';
 
 /** A fleet's target, with a timeout on every call. */
 export class Platform {
@@ -25,12 +25,9 @@ export class Platform {
     this.#target = new OpenOnUse(() =>
       fleet.target.open({
         ...environment.adapters,
-        fleet: fleet.name,
-        stateDir: join(environment.stateDir, 'fleets', fleet.name),
+        ...targetTerms(fleet, environment.stateDir),
         readOnly: environment.dryRun,
         workerEnv: { ...environment.workerEnv, TIDEWRIGHT_FLEET: fleet.name },
-        startupSeconds: fleet.policy.startup,
-        drainTimeoutSeconds: fleet.target.drainTimeoutSeconds,
         onEvent,
       }),
     );
@@ -41,12 +38,10 @@ export class Platform {
   }
 
   /** Whether a target opened for `fleet` would be the same as this one. */
-  suits({ target, policy }: FleetSpec): boolean {
-    return (
-      target.fingerprint === this.#fleet.target.fingerprint &&
-      target.drainTimeoutSeconds === this.#fleet.target.drainTimeoutSeconds &&
-      policy.startup === this.#fleet.policy.startup
-    );
+  suits(fleet: FleetSpec): boolean {
+    const keyOf = (each: FleetSpec): string =>
+      JSON.stringify([each.target.fingerprint, targetTerms(each, '')]);
+    return keyOf(fleet) === keyOf(this.#fleet);
   }
 
   observe(): Promise<TargetObservation> {

@@ -15,6 +15,9 @@ const JUST_BEFORE_SECONDS = 60;
 const RATIO_MIN = 3;
 /** One bad episode may be a coincidence. Harm comes back with the change. */
 const BAD_EPISODES_MIN = 4;
+/** One outage can span a whole staircase of changes, so the bad episodes must also lie apart. */
+const OCCASIONS_MIN = 3;
+const OCCASIONS_APART_MS = 120_000;
 const KILLING_EPISODES_MIN = 2;
 
 /** What happened between two looks. */
@@ -58,6 +61,14 @@ const stepOf = (load: number): number => Math.round(Math.log1p(load) / Math.log(
 const total = (values: number[]): number => values.reduce((sum, value) => sum + value, 0);
 const standsOut = (seen: number, expected: number): boolean =>
   seen >= 2 * expected + 2 * Math.sqrt(expected) && seen >= 1;
+
+function occasionsIn(episodes: readonly Episode[]): number {
+  let [count, countedAtMs] = [0, -Infinity];
+  for (const { atMs } of episodes) {
+    if (atMs - countedAtMs >= OCCASIONS_APART_MS) [count, countedAtMs] = [count + 1, atMs];
+  }
+  return count;
+}
 
 function fadeIn(counts: Counts, span: Counts, keep: number): void {
   for (const field of ['attempts', ...SYMPTOMS] as const) counts[field] = counts[field] * keep + span[field];
@@ -125,14 +136,12 @@ export class HarmLedger {
         };
       }
       for (const symptom of SYMPTOMS) {
-        const bad = episodes.filter(({ seen, expected }) =>
-          standsOut(seen[symptom], expected[symptom]),
-        ).length;
-        if (bad < Math.max(BAD_EPISODES_MIN, outOf / 2)) continue;
+        const bad = episodes.filter(({ seen, expected }) => standsOut(seen[symptom], expected[symptom]));
+        if (bad.length < Math.max(BAD_EPISODES_MIN, outOf / 2) || occasionsIn(bad) < OCCASIONS_MIN) continue;
         const count = total(episodes.map(({ seen }) => seen[symptom]));
         const expected = Math.max(1 / 2, total(episodes.map((episode) => episode.expected[symptom])));
         const isSure = count >= RATIO_MIN * expected + 3 * Math.sqrt(RATIO_MIN * expected);
-        if (isSure) return { change, symptom, count, ratio: count / expected, episodes: bad, outOf };
+        if (isSure) return { change, symptom, count, ratio: count / expected, episodes: bad.length, outOf };
       }
       return [];
     });

@@ -1,7 +1,6 @@
 import type { AutoScalingGroup } from '@aws-sdk/client-auto-scaling';
-import type { SizeRange } from '../../connections/size-range.ts';
 import type { Finding } from '../../contracts/finding.ts';
-import type { TargetInspection } from '../../contracts/target.ts';
+import type { SizeRange, TargetInspection } from '../../contracts/target.ts';
 import type { GroupApi } from './group-api.ts';
 
 export const isSuspended = ({ SuspendedProcesses = [] }: AutoScalingGroup, process: string): boolean =>

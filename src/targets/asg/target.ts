@@ -3,7 +3,6 @@ import { shareAwsClient } from '../../connections/aws.ts';
 import { AwsCaller } from '../../connections/aws-caller.ts';
 import { Headcount, type Member, type Rollout } from '../../connections/headcount.ts';
 import { loadOptionalPeer } from '../../connections/optional-peer.ts';
-import { sizeRangeOf } from '../../connections/size-range.ts';
 import { SizeWatch } from '../../connections/size-watch.ts';
 import type { Hold } from '../../contracts/adapter-context.ts';
 import type { Finding } from '../../contracts/finding.ts';
@@ -124,7 +123,7 @@ class AsgTarget implements Target {
   }
 
   inspect(signal: AbortSignal): Promise<TargetInspection> {
-    return inspectGroup(this.#api, sizeRangeOf(this.#context), signal);
+    return inspectGroup(this.#api, this.#context.sizeRange, signal);
   }
 
   close(): Promise<void> {
