@@ -1,0 +1,88 @@
+/** A date, a time of day or both, in seconds. `dmy` and `mdy` differ only for a date such as 03/04/2026. */
+export interface Moment {
+  /** NaN where the date cannot be in that order. */
+  dmy: number;
+  mdy: number;
+  hasDate: boolean;
+  hasClock: boolean;
+}
+
+const LENGTH_MAX = 80;
+const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
+const ZONE_HOURS: Record<string, number> = {
+  ...{ z: 0, utc: 0, gmt: 0, cet: 1, cest: 2, eet: 2, eest: 3, jst: 9, bst: 1 },
+  ...{ est: -5, edt: -4, cst: -6, cdt: -5, mst: -7, mdt: -6, pst: -8, pdt: -7 },
+};
+const CLOCK = new RegExp(
+  String.raw`(?:^|(?<=\d)[t_:]|[\s,@]+(?:at )?)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?\s*(?:([ap])\.?m\.?)?` +
+    String.raw`\s*(${Object.keys(ZONE_HOURS).join('|')})?\s*(?:([+-])(\d\d?):?(\d\d)?)?(?: utc)?(?=\s|$)`,
+);
+const COMPACT = /^((?:19|20)\d\d)(\d\d)(\d\d)(?:[t ]?(\d\d)(\d\d)(\d\d)?(z)?)?$/;
+const WEEKDAY = /^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s*/;
+
+function daySeconds(year: number, month: number, day: number): number {
+  const date = new Date(Date.UTC(year < 100 ? year + (year < 70 ? 2000 : 1900) : year, month - 1, day));
+  return date.getUTCMonth() === month - 1 && date.getUTCDate() === day ? date.getTime() / 1000 : Number.NaN;
+}
+
+/** The day read with the day first, and with the month first. */
+function parseDay(text: string): readonly [number, number] | undefined {
+  const parts = text
+    .replace(WEEKDAY, '')
+    .replace(/(?<=\d)(st|nd|rd|th)\b/, '')
+    .split(/[\s,./-]+/)
+    .filter(Boolean);
+  if (parts.length !== 3) return undefined;
+  const named = parts.findIndex((part) => /^[a-z]{3,9}$/.test(part));
+  const numbers = parts.filter((_, index) => index !== named);
+  if (!numbers.every((part) => /^(\d\d?|\d{4})$/.test(part))) return undefined;
+  const [first = 0, second = 0, third = 0] = numbers.map(Number);
+  const either = (seconds: number): readonly [number, number] => [seconds, seconds];
+  if (named >= 0) {
+    const month = MONTHS.indexOf(parts[named]?.slice(0, 3) ?? '') + 1;
+    return either(first > 31 ? daySeconds(first, month, second) : daySeconds(second, month, first));
+  }
+  if (first > 31) return either(daySeconds(first, second, third));
+  const dayFirst = daySeconds(third, second, first);
+  // Nobody who writes dates with points puts the month first.
+  return text.includes('.') ? either(dayFirst) : [dayFirst, daySeconds(third, first, second)];
+}
+
+function clockSeconds([
+  ,
+  hours,
+  minutes,
+  seconds = '0',
+  fraction = '0',
+  half,
+  zone,
+  sign,
+  ...offset
+]: RegExpExecArray): number {
+  if (Number(hours) > (half ? 12 : 24) || Number(minutes) > 59 || Number(seconds) > 60) return Number.NaN;
+  const hour = half ? (Number(hours) % 12) + (half === 'p' ? 12 : 0) : Number(hours);
+  const offsetSeconds = sign
+    ? Number(`${sign}1`) * (Number(offset[0]) * 3600 + Number(offset[1] ?? 0) * 60)
+    : (ZONE_HOURS[zone ?? 'z'] ?? 0) * 3600;
+  return hour * 3600 + Number(minutes) * 60 + Number(`${seconds}.${fraction}`) - offsetSeconds;
+}
+
+/** A time with no zone is taken as UTC, so that a file reads the same on every machine. */
+export function parseMoment(written: string): Moment | undefined {
+  if (written.length > LENGTH_MAX) return undefined;
+  const text = written
+    .toLowerCase()
+    .replace(/\s*\(.*\)$/, '')
+    .replace(
+      COMPACT,
+      (_all, year, month, day, hours, minutes, seconds = '00') =>
+        `${year}-${month}-${day}${hours ? ` ${hours}:${minutes}:${seconds}` : ''}`,
+    );
+  const clock = CLOCK.exec(text);
+  const dayText = (clock ? text.replace(clock[0], ' ') : text).trim();
+  const day = clock && dayText === '' ? ([0, 0] as const) : parseDay(dayText);
+  if (!day) return undefined;
+  const seconds = clock ? clockSeconds(clock) : 0;
+  const moment = { dmy: day[0] + seconds, mdy: day[1] + seconds, hasDate: dayText !== '', hasClock: !!clock };
+  return Number.isNaN(moment.dmy) && Number.isNaN(moment.mdy) ? undefined : moment;
+}
