@@ -9,7 +9,9 @@ import { Card, Meter } from './parts.tsx';
 function Attainment({ attainmentWindows = [], attainment, decision, queue }: FleetStatus): JSX.Element {
   if (attainment === undefined)
     return <p class="soft">This fleet has no promise. Set finishWithin to give it one.</p>;
-  const now = !queue || !decision ? 'Not known now' : decision.atRisk ? 'At risk now' : 'Yes, at present';
+  const missed = attainmentWindows.find(({ share }) => share < attainment);
+  const kept = missed ? `Now, but not over the last ${windowName(missed.seconds)}` : 'Yes';
+  const now = !queue || !decision ? 'Not known now' : decision.atRisk ? 'At risk now' : kept;
   return (
     <>
       <p class={`answer ${!queue || !decision || decision.atRisk ? 'ink bad' : ''}`}>{now}</p>
@@ -45,6 +47,9 @@ function Size({ size, decision }: FleetStatus): JSX.Element {
         {parts} {decision.wanted !== decision.workers && <small>wants {figure(decision.wanted)}</small>}
       </p>
       <p>{decision.reason.text}</p>
+      {decision.governor.ceiling !== undefined && decision.limitedBy !== 'governor' && (
+        <p class="soft">The governor allows {counted(decision.governor.ceiling, 'worker')} at most.</p>
+      )}
     </>
   );
 }

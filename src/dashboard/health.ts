@@ -39,7 +39,9 @@ export function healthOf(fleet: FleetStatus, status: ControllerStatus): Health {
   if (decision?.governor.state === 'down') return { tone: 'bad', label: 'Dependency down' };
   if (decision?.atRisk) return { tone: 'bad', label: 'Promise at risk' };
   const strain = STRAIN_LABELS.get(decision?.governor.state ?? '');
-  if (strain) return { tone: 'warn', label: strain };
+  // A known limit that the load stays under is no trouble.
+  if (strain && (decision?.limitedBy === 'governor' || decision?.concurrency))
+    return { tone: 'warn', label: strain };
   if (conditions[0])
     return { tone: 'warn', label: CONDITION_LABELS.get(conditions[0].code) ?? 'Needs attention' };
   const hour = attainmentWindows?.find(({ seconds }) => seconds <= 3600);

@@ -4,7 +4,7 @@ import type { ControllerStatus, FleetStatus } from '../controller/status.ts';
 import { counted, figure, present } from '../explain/wording.ts';
 import { formatDuration } from '../time/format-duration.ts';
 import { Budgets } from './budgets.tsx';
-import { percent, promiseText, UNKNOWN, windowName } from './format.ts';
+import { percent, promiseText, UNKNOWN } from './format.ts';
 import { type Health, troubleFirst } from './health.ts';
 import { Badge, Meter } from './parts.tsx';
 import { linkTo } from './route.ts';
@@ -39,7 +39,7 @@ function Figures({ fleet }: { fleet: FleetStatus }): JSX.Element {
         </dd>
       </div>
       <div>
-        <dt>On time, {windowName(recent?.seconds ?? 3600)}</dt>
+        <dt>On time, {formatDuration(recent?.seconds ?? 3600)}</dt>
         <dd class={recent && recent.share < attainment ? 'ink bad' : ''}>
           {recent ? percent(recent.share) : UNKNOWN} {recent?.exact === false && <small>est.</small>}
         </dd>

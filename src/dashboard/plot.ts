@@ -60,7 +60,7 @@ export function createPlot(element: HTMLElement, panel: Panel, hasTimeAxis: bool
     width: element.clientWidth,
     height: element.clientHeight,
     ms: 1,
-    padding: [4, 0, hasTimeAxis ? 0 : 6, 0],
+    padding: [6, 0, hasTimeAxis ? 0 : 6, 0],
     cursor: { show: false },
     legend: { show: false },
     scales: { x: { auto: false }, y: { auto: false } },
@@ -70,7 +70,7 @@ export function createPlot(element: HTMLElement, panel: Panel, hasTimeAxis: bool
       {
         ...axis,
         size: hasTimeAxis ? TIME_AXIS_PX : 0,
-        space: 90,
+        space: 64,
         grid: { show: false },
         show: hasTimeAxis,
         values: TIME_LABELS,

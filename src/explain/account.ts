@@ -86,7 +86,7 @@ export function wanted({ wanted: workers, reason: { figures } }: Decision, { que
       ? `for ${figure(backlogPerWorker ?? 0)} jobs each`
       : `to finish the backlog within ${formatDuration(finishWithin)}`;
   const demands = listed(
-    forBacklog !== undefined && `${figure(forBacklog)} ${goal}`,
+    !!forBacklog && `${counted(forBacklog, 'worker')} ${goal}`,
     some(standing, 'standing by for traffic that comes faster than a worker starts'),
     some(busy, 'to keep those that were busy'),
   );

@@ -72,14 +72,11 @@ function growthLever({ workers, limitedBy, wanted, reason }: Decision): Part {
     oldestAge && finishWithin
       ? `, and the oldest job had used ${formatDuration(oldestAge)} of its ${formatDuration(finishWithin)}`
       : '';
-  return `It wants more when more, slower or older jobs take the backlog's need past ${counted(workers, 'worker')}. That need was ${figure(forBacklog)}${waited}.`;
+  return `It grows once the backlog needs over ${counted(workers, 'worker')}, through more, slower or older jobs. It needed ${figure(forBacklog)}${waited}.`;
 }
 
 const DEMAND_LEVERS = new Map([
-  [
-    'deadline',
-    'It wants fewer once the backlog is cleared and workers fall idle, or with a longer `finishWithin`.',
-  ],
+  ['deadline', 'It shrinks once workers fall idle. A longer `finishWithin` lets a backlog take fewer.'],
   ['backlog', 'It wants fewer as the backlog falls, or with a higher `backlogPerWorker`.'],
   [
     'standing',
@@ -109,6 +106,6 @@ export function levers(look: Look): string[] {
     look.dryRun && 'Without `--dry-run` it would act on its decisions.',
     limitLever(look, decision),
     look.queue && growthLever(decision),
-    decision.workers <= decision.wanted && DEMAND_LEVERS.get(decision.reason.code),
+    (decision.limitedBy === undefined || !look.queue) && DEMAND_LEVERS.get(decision.reason.code),
   );
 }

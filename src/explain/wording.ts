@@ -1,8 +1,10 @@
-/** A figure for people: whole from 100 up, and with three digits below that. */
+/** A figure for people: whole from 100 up, with three digits below that, and two below 1. */
 export function figure(value: number): string {
   return value.toLocaleString(
     'en-US',
-    Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 },
+    Math.abs(value) >= 100
+      ? { maximumFractionDigits: 0 }
+      : { maximumSignificantDigits: Math.abs(value) < 1 ? 2 : 3 },
   );
 }
 

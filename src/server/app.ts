@@ -6,10 +6,11 @@ import { REPORT_BYTES_MAX, REPORT_PATH } from '../contracts/report.ts';
 import { type Controller, UnknownFleetError } from '../controller/controller.ts';
 import { OrderRefusedError } from '../controller/fleet/orders.ts';
 import { pinBody, readBody, reportBody, rollBody } from './bodies.ts';
+import { dashboardRoutes } from './dashboard.ts';
 import { type Access, refuseForeignRequests, requireToken, workerTokenFor } from './security.ts';
 
 /** The controller's HTTP routes. Every error is JSON: `{ "error": "..." }`. */
-export function createApp(controller: Controller, access: Access): Hono {
+export function createApp(controller: Controller, access: Access, operatorRoutes: Hono): Hono {
   const app = new Hono();
   const workerToken = workerTokenFor(access);
 
@@ -40,6 +41,8 @@ export function createApp(controller: Controller, access: Access): Hono {
       return reply ? context.json(reply) : context.json({ error: 'This fleet has too many workers' }, 429);
     },
   );
+
+  app.route('/', dashboardRoutes());
 
   // Everything from here on is the operator's.
   app.use(
@@ -75,5 +78,5 @@ export function createApp(controller: Controller, access: Access): Hono {
     controller.cancelRoll(fleet);
     return context.json(controller.fleetStatus(fleet));
   });
-  return app;
+  return app.route('/', operatorRoutes);
 }
