@@ -1,8 +1,7 @@
 import { Hono } from 'hono';
-import { bodyLimit } from 'hono/body-limit';
 import { HTTPException } from 'hono/http-exception';
 import { secureHeaders } from 'hono/secure-headers';
-import { REPORT_BYTES_MAX, REPORT_PATH } from '../contracts/report.ts';
+import { REPORT_PATH } from '../contracts/report.ts';
 import { type Controller, UnknownFleetError } from '../controller/controller.ts';
 import { OrderRefusedError } from '../controller/fleet/orders.ts';
 import { pinBody, readBody, reportBody, rollBody } from './bodies.ts';
@@ -22,34 +21,21 @@ export function createApp(controller: Controller, access: Access, operatorRoutes
   app.notFound((context) => context.json({ error: 'There is no such route' }, 404));
 
   app.use(refuseForeignRequests(access));
-  const limitBody = bodyLimit({
-    maxSize: REPORT_BYTES_MAX,
-    onError: (context) => context.json({ error: `The body is over ${REPORT_BYTES_MAX} bytes` }, 413),
-  });
 
   app.get('/healthz', (context) => context.json({ alive: true }));
   app.get('/readyz', (context) => {
     const ready = controller.isReady();
     return context.json({ ready }, ready ? 200 : 503);
   });
-  app.post(
-    REPORT_PATH,
-    requireToken([workerToken, access.token], 'server.workerToken'),
-    limitBody,
-    async (context) => {
-      const reply = controller.receive(await readBody(context, reportBody));
-      return reply ? context.json(reply) : context.json({ error: 'This fleet has too many workers' }, 429);
-    },
-  );
+  app.post(REPORT_PATH, requireToken([workerToken, access.token], 'server.workerToken'), async (context) => {
+    const reply = controller.receive(await readBody(context, reportBody));
+    return reply ? context.json(reply) : context.json({ error: 'This fleet has too many workers' }, 429);
+  });
 
   app.route('/', dashboardRoutes());
 
   // Everything from here on is the operator's.
-  app.use(
-    secureHeaders({ strictTransportSecurity: false }),
-    requireToken([access.token], 'server.token'),
-    limitBody,
-  );
+  app.use(secureHeaders({ strictTransportSecurity: false }), requireToken([access.token], 'server.token'));
   app.get('/metrics', async (context) => {
     const { metricsReply } = await import('./metrics.ts');
     const { text, contentType } = await metricsReply(controller.status());

@@ -1,7 +1,8 @@
+import type { HttpBindings } from '@hono/node-server';
 import type { Context } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
-import { REPORT_SAMPLES_MAX, type Report } from '../contracts/report.ts';
+import { REPORT_BYTES_MAX, REPORT_SAMPLES_MAX, type Report } from '../contracts/report.ts';
 
 const YEAR_SECONDS = 365 * 86_400;
 const name = z
@@ -53,10 +54,27 @@ export const rollBody = z.strictObject({
 
 export type PinRequest = z.output<typeof pinBody>;
 
+/** Hono's own limit needs the global `Request` replaced, which is not ours to do in a user's process. */
+async function readText({ incoming }: HttpBindings): Promise<string> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of incoming.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+    bytes += chunk.length;
+    if (bytes > REPORT_BYTES_MAX)
+      throw new HTTPException(413, { message: `The body is over ${REPORT_BYTES_MAX} bytes` });
+    chunks.push(chunk);
+  }
+  return new TextDecoder().decode(Buffer.concat(chunks));
+}
+
 export async function readBody<Body>(context: Context, schema: z.ZodType<Body>): Promise<Body> {
-  const json = await context.req.json().catch((error: unknown) => {
-    throw error instanceof SyntaxError ? new HTTPException(400, { message: 'The body is not JSON' }) : error;
-  });
+  const json: unknown = await readText(context.env)
+    .then(JSON.parse)
+    .catch((error: unknown) => {
+      throw error instanceof SyntaxError
+        ? new HTTPException(400, { message: 'The body is not JSON' })
+        : error;
+    });
   const { data, error } = schema.safeParse(json);
   if (!error) return data;
   const faults = error.issues

@@ -96,6 +96,23 @@ describe('the HTTP server', () => {
     await expect.poll(() => scaler.status().fleets.orders?.reported).toEqual({ onTime: 1, late: 0 });
   });
 
+  it('takes a request with no stated length, whether it has a body or not', async () => {
+    const { scaler, statusOf } = await setUp();
+    const streamed = async (body: object): Promise<number> => {
+      const headers = { 'content-type': 'application/json' };
+      const init = {
+        method: 'POST',
+        headers,
+        body: new Blob([JSON.stringify(body)]).stream(),
+        duplex: 'half',
+      } as const;
+      return (await fetch(`${scaler.url}/v1/report`, init)).status;
+    };
+    expect(await streamed(REPORT)).toBe(200);
+    expect(await streamed({ ...REPORT, padding: 'x'.repeat(70_000) })).toBe(413);
+    expect(await statusOf('/v1/fleets/orders/pin', { method: 'DELETE' })).toBe(200);
+  });
+
   it('refuses to listen beyond loopback with no token', async () => {
     await expect(setUp({ listen: '0.0.0.0:0' })).rejects.toThrow(/token/);
   });
