@@ -141,7 +141,8 @@ export class JobLoop {
   }
 
   #admit(job: HeldJob): void {
-    if (!this.#slots.has(job) || !this.#suspects.detain(job)) this.#start(job);
+    // An open breaker already takes one job at a time, and a probe that waited would hold up the rest.
+    if (this.breaker.open || !this.#slots.has(job) || !this.#suspects.detain(job)) this.#start(job);
   }
 
   #start(job: HeldJob): void {

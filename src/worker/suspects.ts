@@ -9,7 +9,7 @@ const GATHER_MS = 500;
 const GAP_MS = 25;
 const WAIT_MAX_MS = 120_000;
 // Where the broker cannot tell a crash from a failure, most suspects are plain retries, so the cost is capped.
-const UNSURE_WAIT_MAX_MS = 5000;
+const UNSURE_WAIT_MAX_MS = 15_000;
 const UNSURE_PER_SLOT = 4;
 const UNSURE_WINDOW_MS = 300_000;
 

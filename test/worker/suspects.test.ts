@@ -56,7 +56,7 @@ describe('jobs that come back together after crashes', () => {
     { why: 'plain retries, at once', attempt: 4, redelivered: false, ms: 0, started: 4 },
     { why: 'after two crashes, one at a time', attempt: 3, redelivered: true, ms: 119_000, started: 1 },
     { why: 'behind a long job, after two minutes', attempt: 3, redelivered: true, ms: 121_000, started: 4 },
-    { why: 'where they may be plain retries, after 5 s', attempt: 3, ms: 5100, started: 4 },
+    { why: 'where they may be plain retries, after 15 s', attempt: 3, ms: 15_100, started: 4 },
   ])('start: $why', async ({ attempt, redelivered, ms, started }) => {
     const broker = new MemoryBroker();
     let count = 0;
