@@ -27,17 +27,24 @@ const isTerminal = (): boolean => process.stdout.isTTY && process.env.TERM !== '
 const hasRoom = (columns: number, rows: number): boolean =>
   isTerminal() && process.stdout.columns >= columns && process.stdout.rows >= rows;
 
-function present<Moment, Result>(
+function present<Moment extends { url?: string }, Result>(
   programme: Programme<Moment, Result>,
   { json, keep = false }: DemoFlags,
 ): Promise<Result> {
   if (!json) console.log(`${programme.introduction.join('\n')}\n`);
-  const view = json ? silentView : programme.view;
+  let url: string | undefined;
+  const show = (moment: Moment): void => {
+    if (!url && !json) console.log(`Dashboard: ${moment.url}\n`);
+    url = moment.url;
+    if (!json) programme.view.show(moment);
+  };
+  const view = { ...(json ? silentView : programme.view), show };
   const onResult = (result: Result, isKept: boolean): void => {
     view.close();
     if (json) printJson(result);
     else console.log(`\n${programme.summary(result).join('\n')}`);
-    if (isKept) console.error('\nThe controller stays up. Ctrl-C stops it.');
+    if (isKept)
+      console.error(`\nThe controller stays up, with its dashboard at ${url} until Ctrl-C stops it.`);
   };
   return untilInterrupted((signal) => programme.play({ view, signal, keep, onResult })).finally(() =>
     view.close(),
