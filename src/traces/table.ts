@@ -124,6 +124,9 @@ export function readTable(content: Buffer, options: TraceOptions): Contents {
   const isSettled =
     (options.values ?? options.column ?? options.periodSeconds) !== undefined || options.sum || isConsole;
   if (options.values === 'rows' || (!isSettled && isRowPerJob(roles, times.seconds))) {
+    if (options.values === undefined && times.seconds.length > 2 && spacingOf(times.seconds).isRegular) {
+      notes.push('Its times are evenly spaced. If a column of counts is missing, export it again.');
+    }
     return {
       ...common,
       jobTimes: times.seconds,

@@ -60,7 +60,10 @@ export async function cheapestFixedFleet(scenario: Scenario, options: RunOptions
     return tried.figures.kept;
   });
   if (best) return best;
-  const small = await runFixed(scenario, guess, options);
-  const large = guess === most ? small : await runFixed(scenario, most, options);
-  return large.figures.attainment > small.figures.attainment + WORTHWHILE_SHARE ? large : small;
+  let fairest = await runFixed(scenario, guess, options);
+  for (const workers of new Set([Math.min(most, Math.ceil(1.25 * guess)), most])) {
+    const larger = workers === guess ? fairest : await runFixed(scenario, workers, options);
+    if (larger.figures.attainment > fairest.figures.attainment + WORTHWHILE_SHARE) fairest = larger;
+  }
+  return fairest;
 }

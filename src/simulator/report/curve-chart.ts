@@ -31,7 +31,8 @@ function placeLabels(points: Array<{ text: string; x: number; y: number }>): Lab
       left > BOX.left &&
       right < BOX.width &&
       y > BOX.top - LABEL.height &&
-      y < BOX.height - BOX.bottom &&
+      // The row for none late is often on a curve, which would strike the label through.
+      y < BOX.height - BOX.bottom - LABEL.height &&
       taken.every(
         (other) => other.right < left || other.left > right || Math.abs(other.y - y) >= LABEL.height - 1,
       );

@@ -1,0 +1,75 @@
+import { resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { createPolicy } from '../../src/policy/index.ts';
+import { realController } from '../../src/simulator/real-controller.ts';
+import { run } from '../../src/simulator/run.ts';
+import { SCENARIO_DEFAULTS, type Scenario } from '../../src/simulator/scenario.ts';
+import { agreement } from '../agreement.ts';
+import type { Check, Result } from '../check.ts';
+
+const COST_SHARE_MAX = 0.05;
+
+/** The referee's account of a load and a fleet. Times are seconds. */
+interface Theirs extends Pick<Scenario, 'finishWithin' | 'jobTime' | 'concurrency' | 'startup' | 'max'> {
+  name: string;
+  arrivals: Float64Array;
+  durations: Float64Array;
+  seconds: number;
+  scoreFrom: number;
+  initial: number;
+  workSeconds: number;
+}
+
+/** The very same jobs, so that what differs is the simulation. */
+function sameScenario(theirs: Theirs): Scenario {
+  const { arrivals, durations, seconds, finishWithin, jobTime, concurrency, startup, max } = theirs;
+  const jobs = arrivals.length;
+  return {
+    ...SCENARIO_DEFAULTS,
+    ...{ finishWithin, jobTime, concurrency, startup, max },
+    trace: {
+      starts: arrivals,
+      lengths: new Uint8Array(jobs),
+      counts: new Uint8Array(jobs).fill(1),
+      jobs,
+      seconds,
+    },
+    jobSpread() {
+      let job = 0;
+      return () => durations[job++] as number;
+    },
+    startWith: theirs.initial,
+    warmUp: theirs.scoreFrom,
+    idleFirst: true,
+  };
+}
+
+export const check: Check = {
+  about:
+    "compares the simulator with an independent one; give that one's folder, then seconds,arrivals files",
+  long: true,
+  async run([folder, ...traces]) {
+    if (folder === undefined || traces.length === 0) {
+      return [{ text: 'name both: npm run bench -- simulator-referee FOLDER TRACE...', met: false }];
+    }
+    const load = (file: string) => import(pathToFileURL(resolve(folder, file)).href);
+    const [scenarios, world] = await Promise.all([load('scenario.mjs'), load('world.mjs')]);
+    const results: Result[] = [];
+    for (const path of traces) {
+      for (const [name, profile] of Object.entries(scenarios.PROFILES)) {
+        const theirs: Theirs = scenarios.buildScenario(scenarios.readTrace(path), name, profile);
+        const { attainment, cost } = world.run(theirs, createPolicy(scenarios.policyOptions(theirs)));
+        const { figures } = await run(sameScenario(theirs), realController());
+        results.push(
+          agreement(
+            theirs.name,
+            figures,
+            { attainment, workerSeconds: cost * theirs.workSeconds },
+            COST_SHARE_MAX,
+          ),
+        );
+      }
+    }
+    return results;
+  },
+};
