@@ -12,8 +12,7 @@ import { explanationText } from './explain-text.ts';
 import { requireController, unknownFleet } from './find-controller.ts';
 
 interface ExplainFlags extends CommonFlags {
-  /** The words of a time, which need no quotes. */
-  at?: string[];
+  at?: string;
 }
 
 interface Site {
@@ -22,9 +21,12 @@ interface Site {
   fleets: string[];
 }
 
-function momentAsked(words: string[] | undefined): number | undefined {
+function momentAsked(at: string | undefined, moreWords: string[]): number | undefined {
+  if (at === undefined && moreWords.length === 0) return undefined;
+  if (at === undefined)
+    throw new UsageError('explain takes one fleet. Give a time with --at, as in --at 03:12');
   try {
-    return words && parsePastMoment(words.join(' '), systemClock.wallMs());
+    return parsePastMoment([at, ...moreWords].join(' '), systemClock.wallMs());
   } catch (error) {
     throw new UsageError(`--at: ${(error as Error).message}`);
   }
@@ -80,8 +82,12 @@ async function fromElsewhere(
   }
 }
 
-export async function runExplain(fleet: string, { at, url, config, json }: ExplainFlags): Promise<void> {
-  const atMs = momentAsked(at);
+export async function runExplain(
+  fleet: string,
+  moreWords: string[],
+  { at, url, config, json }: ExplainFlags,
+): Promise<void> {
+  const atMs = momentAsked(at, moreWords);
   const explanation = await (url === undefined
     ? fromHere(findSite(config), fleet, atMs)
     : fromElsewhere(url, config, fleet, atMs));

@@ -38,6 +38,8 @@ function limitLever(look: Look, decision: Decision): Part {
     case undefined:
       return undefined;
     case 'max':
+      if (workers > wanted)
+        return 'A pin or a floor asked for more than `max` allows. Lifting it lets the fleet shrink.';
       return `A \`max\` of ${figure(wanted + draining)} would leave room for all that it wanted${draining > 0 ? `, beside the ${figure(draining)} draining` : ''}.`;
     case 'min':
       return `A lower \`min\` would let it shrink from ${figure(workers)} to ${figure(wanted)}.`;

@@ -5,7 +5,9 @@ export function addExplainCommand(program: Command): void {
     .command('explain')
     .description('say why a fleet scaled, or did not, now or at a past moment')
     .argument('<fleet>', "the fleet's name")
-    .option('--at <time...>', 'a moment such as 03:12, 10m ago or 2026-03-01T03:12:00Z (default: now)')
+    .option('--at <time>', 'a moment such as 03:12, 10m ago or 2026-03-01T03:12:00Z (default: now)')
+    // The rest of a time that was typed without quotes.
+    .allowExcessArguments()
     .option('--url <url>', 'a controller that runs elsewhere; its token is read from TIDEWRIGHT_TOKEN')
     .option('--json', 'print JSON')
     .addHelpText(
@@ -14,6 +16,6 @@ export function addExplainCommand(program: Command): void {
     )
     .action(async (fleet: string, _flags: unknown, command: Command) => {
       const { runExplain } = await import('../explain.ts');
-      await runExplain(fleet, command.optsWithGlobals());
+      await runExplain(fleet, command.args.slice(1), command.optsWithGlobals());
     });
 }
