@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { createPolicy } from '../../src/policy/index.ts';
+import { keda } from '../../src/simulator/peers/keda.ts';
 import { realController } from '../../src/simulator/real-controller.ts';
 import { run } from '../../src/simulator/run.ts';
 import { SCENARIO_DEFAULTS, type Scenario } from '../../src/simulator/scenario.ts';
@@ -53,21 +54,22 @@ export const check: Check = {
       return [{ text: 'name both: npm run bench -- simulator-referee FOLDER TRACE...', met: false }];
     }
     const load = (file: string) => import(pathToFileURL(resolve(folder, file)).href);
-    const [scenarios, world] = await Promise.all([load('scenario.mjs'), load('world.mjs')]);
+    const [scenarios, world, peers] = await Promise.all(['scenario.mjs', 'world.mjs', 'peers.mjs'].map(load));
     const results: Result[] = [];
     for (const path of traces) {
       for (const [name, profile] of Object.entries(scenarios.PROFILES)) {
         const theirs: Theirs = scenarios.buildScenario(scenarios.readTrace(path), name, profile);
-        const { attainment, cost } = world.run(theirs, createPolicy(scenarios.policyOptions(theirs)));
-        const { figures } = await run(sameScenario(theirs), realController());
-        results.push(
-          agreement(
-            theirs.name,
-            figures,
-            { attainment, workerSeconds: cost * theirs.workSeconds },
-            COST_SHARE_MAX,
-          ),
-        );
+        const pairs = [
+          ['Tidewright', theirs, realController(), createPolicy(scenarios.policyOptions(theirs))],
+          // The referee's KEDA opens with its cooldown run out, and ours does not. From zero, that is no difference.
+          ['KEDA', { ...theirs, initial: 0 }, keda(), peers.kedaDefault(theirs)],
+        ] as const;
+        for (const [who, opening, scaler, policy] of pairs) {
+          const { attainment, cost } = world.run(opening, policy);
+          const { figures } = await run(sameScenario(opening), scaler);
+          const other = { attainment, workerSeconds: cost * theirs.workSeconds };
+          results.push(agreement(`${theirs.name}, ${who}`, figures, other, COST_SHARE_MAX));
+        }
       }
     }
     return results;
