@@ -9,6 +9,12 @@ import { LOOPBACK } from './server-process.ts';
 const RECHECK_MS = 100;
 const RESTART_AFTER_MS = 1000;
 
+/** One for each kubelet that is open. Their pods must not outlive this process. */
+const killers = new Set<() => void>();
+process.on('exit', () => {
+  for (const kill of killers) kill();
+});
+
 /** One pod's life on the node. Times are epoch milliseconds. */
 export interface PodRecord {
   name: string;
@@ -53,7 +59,7 @@ export class Kubelet {
   }
 
   async start(): Promise<void> {
-    process.on('exit', this.#killAll);
+    killers.add(this.#killAll);
     await this.#watch.items();
   }
 
@@ -69,7 +75,7 @@ export class Kubelet {
     for (const { stop } of this.#lives.values()) stop.abort(0);
     this.#killAll();
     await Promise.all([...this.#lives.values()].map(({ done }) => done));
-    process.off('exit', this.#killAll);
+    killers.delete(this.#killAll);
     if (this.#failures.length > 0) throw this.#failures[0];
   }
 

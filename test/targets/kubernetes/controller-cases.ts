@@ -16,11 +16,12 @@ const IS_READY =
   '[ -e "$JOBS_DIR/ready-$HOSTNAME" ] || { [ ! -e "$JOBS_DIR/slow" ] && : >"$JOBS_DIR/ready-$HOSTNAME"; }';
 
 /** A controller that wants one worker for each job in `queue`. */
-async function control(site: Site, waiting: number, options: Partial<AutoscaleOptions> = {}) {
-  const [queue, log] = [{ waiting, looks: 0 }, [] as Event[]];
+async function control(site: Site, jobs: number, options: Partial<AutoscaleOptions> = {}) {
+  const [queue, log] = [{ jobs, looks: 0 }, [] as Event[]];
   const read = async () => {
     queue.looks++;
-    return { waiting: queue.waiting };
+    // With a count of its own, the workers' reports of running jobs are not added to it.
+    return { waiting: queue.jobs - 1, inFlight: 1 };
   };
   const controller = await autoscale({
     fleets: { orders: { queue: read, workers: site.settings as WorkersInput, backlogPerWorker: 1, max: 4 } },
@@ -82,10 +83,10 @@ function describeDrains(plane: () => ControlPlane): void {
     const fleet = await reportingFleet(plane(), 'Deployment', 4);
     const busy = fleet.names.slice(2).sort();
     for (const name of busy) await fleet.startJob(name);
-    fleet.queue.waiting = 2;
+    fleet.queue.jobs = 2;
     await expect.poll(fleet.left).toEqual(busy);
 
-    fleet.queue.waiting = 1;
+    fleet.queue.jobs = 1;
     const draining = () =>
       fleet.status()?.workers?.filter(({ id, state }) => busy.includes(id) && state === 'draining');
     await expect.poll(draining).toHaveLength(1);
@@ -98,11 +99,11 @@ function describeDrains(plane: () => ControlPlane): void {
   it('spares a new pod that has taken a job before its readiness probe has passed', async () => {
     const fleet = await reportingFleet(plane(), 'Deployment', 1);
     fleet.slowReadiness();
-    fleet.queue.waiting = 2;
+    fleet.queue.jobs = 2;
     await expect.poll(fleet.reporting).toHaveLength(2);
     const early = fleet.left().find((name) => !fleet.names.includes(name)) as string;
     await fleet.startJob(early);
-    fleet.queue.waiting = 1;
+    fleet.queue.jobs = 1;
     await fleet.look(4);
     expect(await replicasOf(fleet.site)).toBe(2);
     fleet.restoreReadiness();
@@ -120,8 +121,8 @@ function describeDrains(plane: () => ControlPlane): void {
       name: 'orders-0',
     });
     await expect.poll(() => fleet.status()?.size).toMatchObject({ ready: 2, starting: 1, draining: 0 });
-    for (const waiting of [2, 1]) {
-      fleet.queue.waiting = waiting;
+    for (const jobs of [2, 1]) {
+      fleet.queue.jobs = jobs;
       await fleet.look(4);
       expect(await replicasOf(fleet.site)).toBe(3);
     }
@@ -134,9 +135,9 @@ function describeDrains(plane: () => ControlPlane): void {
     const { queue, status, look } = await control(site, 4);
     await expect.poll(() => status()?.size?.ready).toBe(4);
     const release = site.hold('drains');
-    queue.waiting = 3;
+    queue.jobs = 3;
     await expect.poll(() => site.kubelet.active()).toHaveLength(3);
-    queue.waiting = 9;
+    queue.jobs = 9;
     await look(3);
     expect([await replicasOf(site), status()?.size?.draining]).toEqual([3, 1]);
     await release();
@@ -189,11 +190,11 @@ function describeRivals(plane: () => ControlPlane): void {
     const site = await createSite(plane());
     site.kubelet.capacity = 1;
     site.settings.scheduleWithin = '1s';
-    const { queue, said, look } = await control(site, 2);
+    const { queue, status, look } = await control(site, 2);
     await expect
-      .poll(() => said('pods-unschedulable'))
-      .toEqual([expect.stringContaining('found no node in 1')]);
-    queue.waiting = 4;
+      .poll(() => status()?.conditions.find(({ code }) => code === 'pods-unschedulable')?.message)
+      .toMatch(/found no node in 1.*Too many pods/);
+    queue.jobs = 4;
     await look(3);
     expect(await replicasOf(site)).toBe(2);
     site.kubelet.capacity = 4;
