@@ -8,6 +8,7 @@ const JOB_SECONDS = 2;
 const GOAL_MS = 0.25;
 /** Two runs of the same work differ by about this much. */
 const NOISE = 1.25;
+const IDLE_GOAL = { ms: 0.1, bytes: 50_000 };
 const COPIES = 200;
 
 /** A fluid fleet under a daily cycle with a dump every hour, so that every stage of the policy has work. */
@@ -20,18 +21,18 @@ class Fleet {
   #startingUntil: number[] = [];
 
   /** Returns the mean milliseconds of processor time for a decision, this small model included. */
-  runDay(): number {
+  run(seconds: number, loadFactor = 1): number {
     const before = process.cpuUsage();
-    for (let tick = 0; tick < DAY_SECONDS / INTERVAL_SECONDS; tick++) this.#tick();
+    for (let tick = 0; tick < seconds / INTERVAL_SECONDS; tick++) this.#tick(loadFactor);
     const { user, system } = process.cpuUsage(before);
-    return (user + system) / 1000 / (DAY_SECONDS / INTERVAL_SECONDS);
+    return (user + system) / 1000 / (seconds / INTERVAL_SECONDS);
   }
 
-  #tick(): void {
+  #tick(loadFactor: number): void {
     this.#at += INTERVAL_SECONDS;
     const at = this.#at;
     const perSecond = 20 + 15 * Math.sin((2 * Math.PI * at) / DAY_SECONDS) + 4 * Math.sin(at / 37);
-    this.#waiting += Math.round(perSecond * INTERVAL_SECONDS) + (at % 3600 === 0 ? 5000 : 0);
+    this.#waiting += loadFactor * (Math.round(perSecond * INTERVAL_SECONDS) + (at % 3600 === 0 ? 5000 : 0));
     const served = Math.min(
       this.#waiting,
       (this.#ready * OPTIONS.concurrency * INTERVAL_SECONDS) / JOB_SECONDS,
@@ -66,24 +67,37 @@ async function heapReader(): Promise<() => number> {
   };
 }
 
+/** Fleets that worked for ten minutes and have been idle for `idleSeconds`: what one more decision and each fleet cost. */
+function idleCost(heap: () => number, idleSeconds: number): { ms: number; saved: number; bytes: number } {
+  const fleet = new Fleet();
+  fleet.run(600);
+  fleet.run(idleSeconds, 0);
+  const ms = fleet.run(DAY_SECONDS, 0);
+  const before = heap();
+  const copies = Array.from({ length: COPIES }, () => createPolicy(OPTIONS, fleet.policy.save()));
+  const bytes = (heap() - before) / copies.length;
+  return { ms, bytes, saved: JSON.stringify(copies[0]?.save()).length };
+}
+
 const kilobytes = (bytes: number): string => `${(bytes / 1000).toFixed(0)} kB`;
 
 export const check: Check = {
   about: 'The cost of one decision, after a simulated day and after a month (argument: days)',
   async run([days = '30']): Promise<Result[]> {
     const heap = await heapReader();
-    new Fleet().runDay(); // Warms the compiler.
+    new Fleet().run(DAY_SECONDS); // Warms the compiler.
     const fleet = new Fleet();
     const measure = (): { ms: number; saved: number; heap: number } => ({
-      ms: fleet.runDay(),
+      ms: fleet.run(DAY_SECONDS),
       saved: JSON.stringify(fleet.policy.save()).length,
       heap: heap(),
     });
     const first = measure();
-    for (let day = 2; day < Number(days); day++) fleet.runDay();
+    for (let day = 2; day < Number(days); day++) fleet.run(DAY_SECONDS);
     const last = measure();
     const copies = Array.from({ length: COPIES }, () => createPolicy(OPTIONS, fleet.policy.save()));
     const each = (heap() - last.heap) / copies.length;
+    const idle = idleCost(heap, 7200);
     return [
       {
         text: `a decision takes ${first.ms.toFixed(3)} ms on day 1 (goal under ${GOAL_MS})`,
@@ -103,6 +117,14 @@ export const check: Check = {
         met: last.heap - first.heap < 500_000,
       },
       { text: `a policy holds about ${kilobytes(each)}` },
+      {
+        text: `an idle fleet's decision takes ${idle.ms.toFixed(3)} ms (goal under ${IDLE_GOAL.ms})`,
+        met: idle.ms < IDLE_GOAL.ms,
+      },
+      {
+        text: `it holds ${kilobytes(idle.bytes)} (goal under ${kilobytes(IDLE_GOAL.bytes)}) and saves ${kilobytes(idle.saved)}`,
+        met: idle.bytes < IDLE_GOAL.bytes,
+      },
     ];
   },
 };

@@ -1,12 +1,13 @@
 import type { Reason } from './decision.ts';
 import type { Launches } from './estimator/startup.ts';
+import { deadlineText, forecastText } from './explain-demand.ts';
 import type { Verdict } from './governor/governor.ts';
 import type { Bounded } from './limits.ts';
 import type { FleetSize } from './observation.ts';
-import type { Assessment } from './queue-policy.ts';
 import { rounded } from './saved.ts';
 import type { Settings } from './settings.ts';
 import type { Wish } from './wish.ts';
+import { count, duration } from './wording.ts';
 
 /** Everything that went into one decision. */
 export interface Outcome {
@@ -19,31 +20,6 @@ export interface Outcome {
   atRisk: boolean;
   /** The queues with no reading, and how long it is since all had one. */
   unread: { names: string[]; seconds: number };
-}
-
-function count(amount: number, noun: string): string {
-  const whole = Math.round(amount);
-  return `${String(whole).replace(/\B(?=(\d{3})+$)/g, ',')} ${noun}${whole === 1 ? '' : 's'}`;
-}
-
-function duration(seconds: number): string {
-  if (seconds > 0 && seconds < 0.9995) return `${Math.max(1, Math.round(seconds * 1000))}ms`;
-  if (seconds < 120) return `${seconds < 10 ? Math.round(seconds * 10) / 10 : Math.round(seconds)}s`;
-  return seconds < 7200 ? `${Math.round(seconds / 6) / 10}m` : `${Math.round(seconds / 360) / 10}h`;
-}
-
-function deadlineText({ queue, view, plan, estimates }: Assessment, workers: string): string {
-  const { waiting, retrying } = view.work;
-  const age =
-    plan.oldestAge >= 1 ? ` (oldest ${plan.ageEstimated ? 'about ' : ''}${duration(plan.oldestAge)})` : '';
-  const retries = retrying >= 1 ? ` and ${count(retrying, 'job')} to retry` : '';
-  const each =
-    estimates.jobTime === undefined
-      ? 'with job time not yet known'
-      : `at ${duration(estimates.jobTime)} each`;
-  const goal = plan.urgency >= 1 ? 'catching up with the promise of' : 'finishing within';
-  if (waiting + retrying < 1) return `Keeping up with arrivals ${each} takes ${workers}`;
-  return `${count(waiting, 'job')} waiting${age}${retries}, ${each}: ${goal} ${duration(queue.finishWithin)} takes ${workers}`;
 }
 
 function demandText({ wish, settings, unread, launches }: Outcome): string {
@@ -59,7 +35,9 @@ function demandText({ wish, settings, unread, launches }: Outcome): string {
   const { waiting, running, unfinished } = view.work;
   switch (code) {
     case 'deadline':
-      return deadlineText(leader, workers);
+      return deadlineText(leader, workers, launches);
+    case 'forecast':
+      return plan.forecast ? forecastText(plan.forecast, workers) : '';
     case 'backlog':
       return `${count(unfinished, 'job')} waiting or running, at ${queue.backlogPerWorker} for each worker: ${workers} needed`;
     case 'standing':
@@ -139,7 +117,12 @@ function figuresOf({ wish, verdict, launches, unread }: Outcome): Record<string,
     backlogPerWorker: queue?.backlogPerWorker,
     startup: launches.startup,
     forBacklog: plan?.backlog,
+    startJobs: plan?.basis?.jobs || undefined,
+    startWithin: plan?.basis?.jobs ? plan.basis.seconds : undefined,
     standing: plan?.standing,
+    forecast: plan?.forecast?.workers,
+    forecastDueIn: plan?.forecast?.dueIn,
+    forecastPeriod: plan?.forecast?.period,
     busy: plan?.busy,
     parallelism: cap?.workers,
     ceiling: verdict.ceiling,

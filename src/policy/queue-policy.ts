@@ -7,9 +7,10 @@ import type { FleetSize } from './observation.ts';
 import { type Cap, declaredCap, IdleWorkers } from './parallelism.ts';
 import { type Plan, QueuePlanner } from './planner/queue-planner.ts';
 import type { Reading } from './reading.ts';
-import { isRecord } from './saved.ts';
+import { isRecord, restored } from './saved.ts';
 import type { QueueSettings, Settings } from './settings.ts';
 
+const TROUBLE_SECONDS = 600;
 const UNGOVERNED: Advice = { usefulShare: 1, attempts: 1, hurry: false };
 
 /** What every queue of a fleet is told at one decision. */
@@ -45,6 +46,8 @@ export class QueuePolicy {
   readonly #planner: QueuePlanner;
   readonly #governor: Governor | undefined;
   readonly #idleWorkers: IdleWorkers;
+  /** When a call last failed, or the governor last had a finding. */
+  readonly #state: { troubledAt: number | null };
 
   constructor(settings: Settings, queue: QueueSettings, saved?: unknown) {
     const parts = isRecord(saved) ? saved : {};
@@ -55,10 +58,12 @@ export class QueuePolicy {
       ? new Governor(settings, queue, this.#estimator.jobTime, parts.governor)
       : undefined;
     this.#idleWorkers = new IdleWorkers(parts.idleWorkers);
+    this.#state = restored<{ troubledAt: number | null }>({ troubledAt: null }, parts.last);
   }
 
   get state(): object {
     return {
+      last: this.#state,
       estimator: this.#estimator.state,
       planner: this.#planner.state,
       governor: this.#governor?.state ?? null,
@@ -83,7 +88,11 @@ export class QueuePolicy {
       settle: launches.lead + 2 * (view.span ? moment.interval : 1),
       counted,
     };
-    const { usefulShare, attempts, hurry } = this.#governor?.observe(view, context) ?? UNGOVERNED;
+    const advice = this.#governor?.observe(view, context) ?? UNGOVERNED;
+    const { usefulShare, attempts } = advice;
+    if (view.span?.tally?.failed) this.#state.troubledAt = moment.now;
+    // The governor is also wary of any load that it has not seen the other side of. That is no reason to add workers.
+    const hurry = advice.hurry && moment.now - (this.#state.troubledAt ?? -Infinity) < TROUBLE_SECONDS;
     this.#learnJobTime(view, slots, usefulShare);
 
     const capacity = {
@@ -96,6 +105,8 @@ export class QueuePolicy {
     const verdict: Verdict = this.#governor?.judge(view, context, { urgency: plan.urgency, outlook }) ?? {
       state: 'off',
     };
+    if (verdict.knee !== undefined || (verdict.state !== 'healthy' && verdict.ceiling !== undefined))
+      this.#state.troubledAt = moment.now;
     const idle = this.#idleWorkers.observe(view.work, available, moment, {
       lead: launches.lead,
       jobTime: jobTime.seconds,
@@ -110,20 +121,23 @@ export class QueuePolicy {
     if (!span?.tally || usefulShare === 0) return;
     const { busy, completed, failed, seconds, timing } = span.tally;
     const { before } = span;
+    const { jobTime } = this.#estimator;
     const backlogged = work.waiting > 0 && before.waiting > 0;
     // Where running jobs are not counted, only a backlog shows that every slot was busy.
     if (!(work.seen || backlogged) || (slots.live === 0 && completed === 0)) return;
-    // Workers that joined at an unknown moment, and have finished jobs since, leave busy time a guess.
-    if (timing === 'live' && backlogged && work.running > 2 * before.running && completed > before.running)
+    // Workers that joined at an unknown moment, and have finished jobs since, leave busy time a guess, too wide with no job time to go by.
+    const doubled = timing === 'live' && backlogged && work.running > 2 * before.running;
+    if (doubled && completed > before.running && !jobTime.measured && this.queue.jobTime === undefined)
       return;
     const runningFor = timing === 'live' && before.running === 0 ? 0 : seconds;
     const exact = timing === 'live' && backlogged && work.running === before.running;
-    this.#estimator.jobTime.learn(
-      busy * usefulShare,
-      completed + failed,
-      runningFor,
-      exact ? 'exact' : 'sampled',
-    );
+    const attempts = completed + failed;
+    const growth = timing === 'live' ? work.running - before.running : 0;
+    const joined = growth > before.running / 4 && before.waiting > 0;
+    const worked = joined
+      ? jobTime.likeliestBusy(before.running * seconds, work.running * seconds, attempts, growth)
+      : busy;
+    jobTime.learn(worked * usefulShare, attempts, runningFor, exact ? 'exact' : 'sampled', growth);
   }
 
   #estimates({ oldestAge, ageEstimated }: Plan, reading: Reading): Estimates {

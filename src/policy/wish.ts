@@ -9,6 +9,7 @@ export type ReasonCode =
   | 'deadline'
   | 'backlog'
   | 'standing'
+  | 'forecast'
   | 'headroom'
   | 'busy'
   | 'wake'
@@ -27,12 +28,18 @@ export interface Wish {
   leader: Assessment | undefined;
 }
 
-const planned = ({ plan }: Assessment): number => Math.max(plan.backlog, plan.standing);
+const planned = ({ plan }: Assessment): number =>
+  Math.max(plan.backlog, plan.standing, plan.forecast?.workers ?? 0);
 const overall = (assessment: Assessment): number => Math.max(planned(assessment), assessment.plan.busy);
 
 function codeFor({ plan, queue, reading }: Assessment, workers: number): ReasonCode {
   if (workers === 0) return reading.paused ? 'paused' : 'idle';
   const [backlog, standing] = [wholeWorkers(plan.backlog), wholeWorkers(plan.standing)];
+  if (
+    wholeWorkers(plan.forecast?.workers ?? 0) >
+    Math.max(backlog, standing, plan.busy, +(reading.waiting > 0 || reading.nextDueIn === 0))
+  )
+    return 'forecast';
   if (backlog > 0 && backlog >= Math.max(standing, plan.busy))
     return queue.backlogPerWorker === undefined ? 'deadline' : 'backlog';
   if (standing > 0 && standing >= plan.busy) return 'standing';

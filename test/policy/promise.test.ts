@@ -39,9 +39,8 @@ describe('keeping the promise', () => {
   });
 
   it('learns to keep workers standing when the promise is shorter than a start-up', () => {
-    const arrivals = Array.from({ length: 12 }, (_, burst) =>
-      steady(8, burst * 100, burst * 100 + 20),
-    ).flat();
+    const starts = [0, 70, 210, 300, 350, 520, 640, 695, 890, 970, 1120];
+    const arrivals = starts.flatMap((start) => steady(8, start, start + 20));
     const run = simulate({
       options: { finishWithin: 5, startup: 15, max: 30 },
       startup: 15,
@@ -148,7 +147,7 @@ describe('keeping the promise', () => {
       figures: { waiting: 5000, jobTime: 2, finishWithin: 90 },
     });
     expect(reason.text).toBe(
-      `5,000 jobs waiting (oldest 2s), at 2s each: finishing within 90s takes ${workers} workers.`,
+      `5,000 jobs waiting (oldest 2s), at 2s each: finishing within 90s takes ${workers} workers, to start 5,000 jobs within 60s, of which a new worker spends 30s starting.`,
     );
   });
 

@@ -29,9 +29,15 @@ export class ArrivalHistory {
   }
 
   add(end: number, amount: number): void {
-    this.state.ends.push(rounded(end));
-    this.state.amounts.push(rounded(amount));
-    if (this.state.ends.length > MOST_SPANS) this.#mergeFinest(end);
+    const { ends, amounts } = this.state;
+    // A quiet stretch is one span, however long.
+    if (amount === 0 && amounts.at(-1) === 0) {
+      ends[ends.length - 1] = rounded(end);
+      return;
+    }
+    ends.push(rounded(end));
+    amounts.push(rounded(amount));
+    if (ends.length > MOST_SPANS) this.#mergeFinest(end);
   }
 
   /** Drops the spans that ended before `time` and hold none of the backlog. */
@@ -52,6 +58,17 @@ export class ArrivalHistory {
       total += (amounts[span] ?? 0) * (start >= time ? 1 : (end - time) / (end - start));
     }
     return total;
+  }
+
+  /** The least steady rate that serves all that came in the last `reach` seconds, with none waiting over `wait`. */
+  steadyRateFor(now: number, wait: number, reach: number): number {
+    const { from, ends, amounts } = this.state;
+    let [total, rate] = [0, 0];
+    for (let span = ends.length - 1; span >= 0 && (ends[span] ?? 0) > now - reach; span--) {
+      total += amounts[span] ?? 0;
+      rate = Math.max(rate, total / (now - (ends[span - 1] ?? from) + wait));
+    }
+    return rate;
   }
 
   /** The age of the oldest part of a backlog of this size, if work starts in order of arrival. */

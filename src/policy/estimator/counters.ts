@@ -53,6 +53,12 @@ export class Counters {
     return this.#state.completed !== null || this.#state.arrived !== null;
   }
 
+  /** New failures in a reading that does not count completions. They are no tally: they say nothing of the share that fails. */
+  failuresAlone({ failed, completed, arrived, observedAt }: Reading): number | undefined {
+    const alone = completed === undefined && arrived === undefined && observedAt === undefined;
+    return alone ? growth(this.#state.failed, failed) : undefined;
+  }
+
   /** `span` is the time since the last reading, absent after a gap; `growth` is that of unfinished jobs. */
   read(
     reading: Reading,

@@ -5,6 +5,8 @@ const REMEMBERED_JOBS = 300;
 /** A span is exact if every slot was busy throughout. Otherwise its load was only sampled, and more are needed. */
 const REMEMBERED_SPANS = { exact: 3, sampled: 24 };
 const ENOUGH_JOBS = 20;
+/** What a running job counts for: half an attempt if all take alike, and none if they vary so widely that the first to end are the short ones. */
+const RUNNING_PROGRESS = 0.3;
 /** A guess that nothing can check may err either way, and only one way breaks the promise. */
 const UNCHECKED_MARGIN = 1.15;
 
@@ -13,6 +15,8 @@ interface State {
   busy: number;
   attempts: number;
   seconds: number;
+  /** The growth in running jobs over the same stretch. They have added busy time and no attempt yet. */
+  unfinished: number;
   /** What the slope of the backlog suggests, where there are no counters. */
   inferred: number | null;
   slope: { busy: number; drop: number; seconds: number };
@@ -26,7 +30,10 @@ export class JobTime {
   constructor(queue: QueueSettings, saved?: unknown) {
     this.#queue = queue;
     const slope = { busy: 0, drop: 0, seconds: 0 };
-    this.state = restored<State>({ busy: 0, attempts: 0, seconds: 0, inferred: null, slope }, saved);
+    this.state = restored<State>(
+      { busy: 0, attempts: 0, seconds: 0, unfinished: 0, inferred: null, slope },
+      saved,
+    );
   }
 
   get measured(): boolean {
@@ -51,7 +58,7 @@ export class JobTime {
     // Unfinished jobs add busy time too. Many that began together do not show that each takes their sum.
     return Math.max(
       1e-4,
-      Math.min((busy + prior * weight) / (attempts + weight), Math.max(prior, 2 * seconds)),
+      Math.min((busy + prior * weight) / (this.#progress + weight), Math.max(prior, 2 * seconds)),
     );
   }
 
@@ -60,22 +67,41 @@ export class JobTime {
     return this.measured ? this.seconds : this.seconds * UNCHECKED_MARGIN;
   }
 
+  /** Attempts' worth of work done. */
+  get #progress(): number {
+    const { attempts, unfinished } = this.state;
+    return Math.max(attempts / 2, attempts + RUNNING_PROGRESS * unfinished);
+  }
+
   get #prior(): number {
     return this.#queue.jobTime ?? this.#queue.finishWithin / 20;
   }
 
-  /** `seconds` is how long jobs are known to have been running. */
-  learn(busy: number, attempts: number, seconds: number, kind: keyof typeof REMEMBERED_SPANS): void {
+  /** `seconds` is how long jobs are known to have been running, and `growth` is the change in their number. */
+  learn(
+    busy: number,
+    attempts: number,
+    seconds: number,
+    kind: keyof typeof REMEMBERED_SPANS,
+    growth = 0,
+  ): void {
     const { state } = this;
     const keep = Math.exp(-attempts / Math.max(REMEMBERED_JOBS, attempts * REMEMBERED_SPANS[kind]));
     state.busy = state.busy * keep + busy;
     state.attempts = state.attempts * keep + attempts;
+    state.unfinished = state.unfinished * keep + growth;
     state.seconds = state.seconds * keep + (busy > 0 ? seconds : 0);
+  }
+
+  /** Busy time is only known to lie in a range when workers join between two looks. The least surprising value is taken. */
+  likeliestBusy(least: number, most: number, attempts: number, growth: number): number {
+    const progress = attempts > 0 ? attempts + RUNNING_PROGRESS * growth : 0;
+    return Math.min(most, Math.max(least, progress * this.seconds));
   }
 
   /** Takes a better estimate at once, where the average would need hundreds of jobs to reach it. */
   jumpTo(seconds: number): void {
-    this.state.busy = seconds * this.state.attempts;
+    this.state.busy = seconds * this.#progress;
   }
 
   /**

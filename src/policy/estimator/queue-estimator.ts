@@ -109,8 +109,9 @@ export class QueueEstimator {
     const gap = moment.broken || seconds > Math.max(120, 10 * moment.interval);
     const busy = (seconds * (before.running + work.running)) / 2;
     const sinceLast = gap ? undefined : { seconds, busy, growth: work.unfinished - before.unfinished };
+    const failedAlone = gap ? undefined : this.#counters.failuresAlone(reading);
     const tally = this.#plausible(this.#counters.read(reading, moment, sinceLast), before, work, slots);
-    this.#countRetries(reading, work, tally, seconds);
+    this.#countRetries(reading, work, tally?.timing === 'live' ? tally.failed : (failedAlone ?? 0), seconds);
     const first = state.readAt === null;
     Object.assign(state, { readAt: moment.now, work, delayed: reading.delayed ?? null });
     if (gap) {
@@ -127,7 +128,7 @@ export class QueueEstimator {
     const arrivals = Math.max(0, balance);
     state.owed = Math.min(Math.max(0, -balance), finished + work.running);
     this.history.add(moment.now, arrivals);
-    this.#smoothRates(arrivals, seconds, tally);
+    this.#smoothRates(arrivals, seconds, tally, failedAlone);
     return { work, span: { seconds, arrivals, before, tally } };
   }
 
@@ -166,10 +167,10 @@ export class QueueEstimator {
   }
 
   /** `delayed` mixes retries with scheduled jobs. Only growth that failures explain is counted as retries. */
-  #countRetries({ delayed }: Reading, work: Work, tally: Tally | undefined, seconds: number): void {
+  #countRetries({ delayed }: Reading, work: Work, failed: number, seconds: number): void {
     const state = this.#state;
     if (delayed === undefined || state.delayed === null) return;
-    const change = Math.min(delayed - state.delayed, tally?.timing === 'live' ? tally.failed : 0);
+    const change = Math.min(delayed - state.delayed, failed);
     const kept = Math.min(delayed, state.work.retrying * Math.exp(-seconds / RETRY_MEMORY_SECONDS) + change);
     work.retrying = kept < 0.5 ? 0 : kept;
     work.unfinished += work.retrying;
@@ -185,7 +186,12 @@ export class QueueEstimator {
     Object.assign(this.#state, { owed: 0, arrivals: null, completions: null, failures: null });
   }
 
-  #smoothRates(arrivals: number, seconds: number, tally: Tally | undefined): void {
+  #smoothRates(
+    arrivals: number,
+    seconds: number,
+    tally: Tally | undefined,
+    failedAlone: number | undefined,
+  ): void {
     const state = this.#state;
     const fade = (rate: number | null, count: number, over: number): number => {
       const faded = count / over + ((rate ?? count / over) - count / over) * Math.exp(-over / RATE_SECONDS);
@@ -195,6 +201,9 @@ export class QueueEstimator {
     if (tally) {
       state.completions = fade(state.completions, tally.completed, tally.seconds);
       state.failures = fade(state.failures, tally.failed, tally.seconds);
-    } else if (!this.#counters.present) Object.assign(state, { completions: null, failures: null });
+    } else if (!this.#counters.present) {
+      state.completions = null;
+      state.failures = failedAlone === undefined ? null : fade(state.failures, failedAlone, seconds);
+    }
   }
 }

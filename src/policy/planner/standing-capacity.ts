@@ -1,66 +1,41 @@
-import { ArrivalHistory } from '../estimator/arrivals.ts';
-import { isRecord, restored } from '../saved.ts';
+import type { Forecast } from '../forecast/forecast.ts';
+import { Recurrence } from '../forecast/recurrence.ts';
+import { isRecord, restored, rounded } from '../saved.ts';
 import type { QueueSettings, Settings } from '../settings.ts';
 import type { Horizon } from './deadlines.ts';
-import { RecentPeak } from './recent-peak.ts';
-import { ShadowFleet, type ShadowStep } from './shadow-fleet.ts';
+import { DemandSignals, type Signals } from './demand-signals.ts';
+import { workersByRule } from './rules.ts';
+import { ShadowTrial } from './shadow-trial.ts';
 
-/** Shadows see more work than came, because real jobs are lumpier than a fluid and tomorrow is not today. */
-const INFLATION = 1.1;
+/** Shadows' workers are a little slower than real ones, because real jobs are lumpier than a fluid. */
+const SHADOW_SPEED = 0.97;
 /** The share of the allowed lateness that a rule may have spent and still be followed. */
-const SAFE_SHARE = 0.3;
+const SAFE_SHARE = 0.5;
+const DIP_LEADS = 3;
 const MEMORY_SECONDS = 86_400;
 const FADE_EVERY_SECONDS = 3600;
 /** No rule that follows load can be ready for the first work ever seen, so for this many start-ups none is blamed. */
-const WARM_UP_LEADS = 4;
-const WARM_UP_RULE: Rule = { floor: 0, hold: 3, margin: 1.15 };
+const WARM_UP = { leads: 4, level: 3, margin: 1.3 };
 /** A rule that fits a few start-up times of history may only have been lucky. It gets a margin of this over their number. */
-const YOUTH_MARGIN = 6;
+const YOUTH_MARGIN = 1;
+/** While nothing arrives, shadows move this seldom; and after this long asleep, they are dropped. */
+const QUIET = { stepSeconds: 60, dropAfterSeconds: 3600 };
 
-const HOLD_SECONDS = [0, 30, 120, 600, 3600];
-/** Each is an index into `HOLD_SECONDS` and a margin on the peak load in that window. */
-const HABITS: readonly (readonly [number, number])[] = [
-  [0, 0],
-  [0, 1],
-  [0, 1.15],
-  [0, 1.4],
-  [0, 2],
-  [1, 1],
-  [1, 1.15],
-  [1, 1.4],
-  [1, 2],
-  [2, 1],
-  [2, 1.15],
-  [2, 1.4],
-  [2, 2],
-  [3, 1],
-  [3, 1.15],
-  [3, 1.4],
-  [3, 2],
-  [4, 1],
-  [4, 1.15],
-  [4, 1.4],
-  [4, 2],
-];
-
-/** Keep at least `floor` workers, and at least `margin` times the peak load of a recent window. */
-interface Rule {
-  floor: number;
-  hold: number;
-  margin: number;
-}
-
+/** In busy workers. */
 export interface Standing {
   workers: number;
-  /** Arriving work, in busy workers. */
+  /** As in the demand signals. */
   load: number;
+  sustained: number;
+  expected: number;
 }
 
 export interface Traffic {
   now: number;
   seconds: number;
-  /** Worker-seconds of work that arrived in those seconds. */
+  /** Worker-seconds of work that arrived in those seconds, and in one job. */
   arrived: number;
+  perJob: number;
   horizon: Horizon;
   startup: number;
   present: number;
@@ -68,76 +43,58 @@ export interface Traffic {
   asleep: boolean;
 }
 
-interface State {
-  /** The promise and concurrency that the shadows were scored under. */
-  finishWithin: number;
-  concurrency: number;
-  chosen: number;
-  total: number;
+const ZEROS = {
+  chosen: 0,
+  /** The work that the shadows have been scored on. */
+  total: 0,
   /** Seconds in which work was arriving. Idle time says nothing about the size of bursts. */
-  watched: number;
-  /** Seconds since the first work arrived. */
-  age: number;
-  sinceFade: number;
-  /** Gathered since the shadows last moved. */
-  seconds: number;
-  arrived: number;
-  notYetDue: number;
-  load: number;
-  workers: number;
-  setAt: number;
-}
+  watched: 0,
+  /** Seconds since the first work arrived, and since the last. */
+  age: 0,
+  quiet: 0,
+  sinceFade: 0,
+  /** Gathered since the last step. */
+  seconds: 0,
+  arrived: 0,
+  /** Quiet seconds that the shadows have yet to pay for. */
+  unpaid: 0,
+  notYetDue: 0,
+  load: 0,
+  sustained: 0,
+  expected: 0,
+  workers: 0,
+  setAt: 0,
+};
 
-function rulesUpTo(max: number): Rule[] {
-  const rules: Rule[] = [];
-  for (let floor = 0; floor <= max; floor = Math.max(floor + 1, Math.round(floor * 1.25))) {
-    for (const [hold, margin] of HABITS) rules.push({ floor, hold, margin });
-  }
-  return rules;
-}
+/** With the promise and concurrency that the shadows were scored under. */
+type State = typeof ZEROS & { finishWithin: number; concurrency: number };
 
 /** Learns how much capacity to keep ahead of demand, by trying many rules on the real arrivals. */
 export class StandingCapacity {
   readonly #settings: Settings;
   readonly #state: State;
-  readonly #rules: Rule[];
-  readonly #history: ArrivalHistory;
-  readonly #peaks: RecentPeak[];
-  #shadows: ShadowFleet[] = [];
+  readonly #signals: DemandSignals;
+  readonly #recurrence: Recurrence;
+  readonly #trial: ShadowTrial;
 
   constructor(settings: Settings, { finishWithin, concurrency }: QueueSettings, saved?: unknown) {
-    const zeros = {
-      chosen: 0,
-      total: 0,
-      watched: 0,
-      age: 0,
-      sinceFade: 0,
-      seconds: 0,
-      arrived: 0,
-      notYetDue: 0,
-      load: 0,
-      workers: 0,
-    };
-    const fresh: State = { finishWithin, concurrency, setAt: 0, ...zeros };
+    const fresh: State = { finishWithin, concurrency, ...ZEROS };
     const found = isRecord(saved) ? restored(fresh, saved.last) : fresh;
     const holds = found !== fresh && found.finishWithin === finishWithin && found.concurrency === concurrency;
-    const { history, peaks, shadows } = holds && isRecord(saved) ? saved : ({} as Record<string, unknown>);
+    const parts = holds && isRecord(saved) ? saved : {};
     this.#settings = settings;
     this.#state = holds ? found : fresh;
-    this.#rules = rulesUpTo(settings.max);
-    this.#history = new ArrivalHistory(history);
-    this.#peaks = HOLD_SECONDS.map(
-      (seconds, hold) => new RecentPeak(seconds, Array.isArray(peaks) && peaks[hold]),
-    );
-    if (Array.isArray(shadows) && shadows.length >= HABITS.length) this.#restoreShadows(shadows);
+    this.#signals = new DemandSignals(isRecord(parts.signals) ? parts.signals : undefined);
+    this.#recurrence = new Recurrence(parts.recurrence);
+    this.#trial = new ShadowTrial(parts.shadows);
   }
 
   get state(): object {
     return {
       last: this.#state,
-      history: this.#history.state,
-      peaks: this.#peaks.map((peak) => peak.state),
-      shadows: this.#shadows.map((shadow) => shadow.toRow()),
+      signals: this.#signals.state,
+      recurrence: this.#recurrence.state,
+      shadows: this.#trial.state,
     };
   }
 
@@ -145,78 +102,107 @@ export class StandingCapacity {
     return this.#state;
   }
 
+  forecast(now: number, horizon: Horizon, interval: number): Forecast | undefined {
+    return this.#recurrence.forecast(now, horizon, interval);
+  }
+
   observe(traffic: Traffic): void {
     const state = this.#state;
     const { now, horizon } = traffic;
+    const { aim, lead, exposed } = horizon;
     state.seconds += traffic.seconds;
-    state.arrived += traffic.arrived * INFLATION;
+    state.arrived += traffic.arrived;
     // Finer steps than this would cost time and change nothing.
-    if (state.seconds < Math.max(0.9, Math.min(horizon.aim, Math.max(horizon.lead, horizon.aim / 4)) / 8))
-      return;
-    if (this.#shadows.length === 0) {
-      this.#shadows = this.#rules.map(() => new ShadowFleet([0, 0, traffic.present]));
-      this.#history.restart(now - state.seconds);
-    }
+    if (state.seconds < Math.max(0.9, Math.min(aim, Math.max(lead, aim / 4)) / 8)) return;
 
-    const step = this.#nextStep(traffic);
-    if (step.notYetDue > 0) state.watched += step.seconds;
-    if (state.total > 0) state.age += step.seconds;
-    const warming = horizon.exposed && state.age < WARM_UP_LEADS * horizon.lead;
-    if (warming) step.fellDue = 0;
-    const window = Math.max(step.seconds, Math.min(horizon.aim, horizon.lead + step.seconds));
-    const watched = Math.max(step.seconds, Math.min(window, now - this.#history.state.from));
-    state.load = this.#history.amountSince(now - window) / watched / INFLATION;
-    const levels = this.#peaks.map((peak) => peak.add(now, state.load));
-    const standing = (rule: Rule | undefined, scale: number): number =>
-      !rule || traffic.asleep
-        ? 0
-        : Math.max(rule.floor, (levels[rule.hold] ?? 0) * (rule.margin || +horizon.exposed) * scale);
-    const least = this.#settings.queues.length === 1 ? this.#settings.min : 0;
-    for (let index = 0; index < this.#shadows.length; index++) {
-      this.#shadows[index]?.advance(step, Math.max(least, standing(this.#rules[index], INFLATION)));
+    const { seconds, arrived } = state;
+    const signals = this.#signals.observe(now, seconds, arrived, horizon);
+    const { load, sustained, expected, need, levels } = signals;
+    state.quiet = arrived > 0 ? 0 : state.quiet + seconds;
+    if (signals.notYetDue > 0) state.watched += seconds;
+    if (arrived > 0 || state.age > 0) state.age += seconds;
+    const warming = exposed && state.age < WARM_UP.leads * lead;
+    if (
+      this.#recurrence.observe({ now, seconds, load, need, lead, grain: traffic.perJob / seconds }) &&
+      exposed
+    ) {
+      // The rules were scored without this forecast, so their record says little about what is needed beside it.
+      this.#trial.fade(0);
+      state.total = 0;
     }
-    this.#fade(step.seconds);
-    state.chosen = this.#cheapestSafe();
-    const youth = horizon.exposed ? Math.min(0.4, (YOUTH_MARGIN * horizon.lead) / (state.watched + 1)) : 0;
-    const rule = warming ? WARM_UP_RULE : this.#rules[state.chosen];
-    this.#follow(standing(rule, 1) * (youth < 0.05 ? 1 : 1 + youth), traffic);
+    this.#tryRules(traffic, signals, warming);
+    Object.assign(state, { seconds: 0, arrived: 0, notYetDue: signals.notYetDue, load, sustained, expected });
+
+    const learned = warming
+      ? (levels[WARM_UP.level] ?? 0) * WARM_UP.margin
+      : workersByRule(state.chosen, levels);
+    const youth = exposed ? Math.min(0.4, (YOUTH_MARGIN * lead) / (state.watched + 1)) : 0;
+    const workers = Math.max(
+      learned * (youth < 0.03 ? 1 : 1 + youth),
+      exposed ? Math.max(need, signals.rising) : 0,
+    );
+    this.#follow(traffic.asleep ? 0 : workers, traffic);
+  }
+
+  #tryRules({ now, horizon, startup, present, asleep }: Traffic, signals: Signals, warming: boolean): void {
+    const state = this.#state;
+    const { seconds, arrived } = state;
+    const { max, min, queues, attainment } = this.#settings;
+    const { notYetDue, slices, levels, need, expected } = signals;
+    if (arrived > 0) this.#trial.reach(Math.min(max, 1.2 * need), present);
+    else if (asleep && !horizon.exposed && state.quiet > QUIET.dropAfterSeconds) {
+      this.#trial.end();
+      Object.assign(state, { chosen: 0, total: 0, unpaid: 0 });
+    }
+    if (!this.#trial.running) return;
+
+    const ahead = this.forecast(now, horizon, seconds)?.workers ?? 0;
+    const calm = need === 0 && state.quiet > 0 && ahead === 0;
+    if (calm && state.unpaid + seconds < QUIET.stepSeconds) {
+      state.unpaid += seconds;
+      return;
+    }
+    const fellDue = warming ? 0 : Math.max(0, state.notYetDue + arrived - notYetDue);
+    const paid = seconds + state.unpaid;
+    this.#trial.advance(
+      {
+        now,
+        seconds,
+        paid,
+        speed: SHADOW_SPEED,
+        arrived,
+        notYetDue,
+        fellDue,
+        expected,
+        slices,
+        horizon,
+        startup,
+        max,
+      },
+      asleep ? undefined : levels,
+      Math.max(
+        ahead,
+        queues.length === 1 ? min : 0,
+        horizon.exposed && !asleep ? Math.max(need, signals.rising) : 0,
+      ),
+    );
+    state.unpaid = 0;
+    state.total = rounded(state.total + arrived);
+    this.#fade(paid);
+    state.chosen = this.#trial.cheapestWithin(
+      state.total * (1 - attainment) * SAFE_SHARE,
+      state.chosen,
+      levels,
+    );
   }
 
   /** A small dip is ridden out for a while: a worker released and soon asked for again costs a start-up. */
   #follow(workers: number, { now, horizon }: Traffic): void {
     const state = this.#state;
     const dip = workers < state.workers && workers > 0.88 * state.workers;
-    if (dip && horizon.exposed && now - state.setAt < 3 * horizon.lead) return;
+    if (dip && horizon.exposed && now - state.setAt < DIP_LEADS * horizon.lead) return;
     state.workers = workers;
     state.setAt = now;
-  }
-
-  #nextStep({ now, horizon, startup }: Traffic): ShadowStep {
-    const state = this.#state;
-    const { seconds, arrived } = state;
-    this.#history.add(now, arrived);
-    this.#history.forget(now - horizon.limit - seconds, 0);
-    const notYetDue = this.#history.amountSince(now - horizon.limit);
-    const fellDue = Math.max(0, state.notYetDue + arrived - notYetDue);
-    Object.assign(state, { seconds: 0, arrived: 0, notYetDue, total: state.total + arrived });
-    const slices = this.#history.slices(now, Infinity);
-    return { now, seconds, arrived, notYetDue, fellDue, slices, horizon, startup, max: this.#settings.max };
-  }
-
-  /** Lateness that even the best rule had, such as from a dump too big for `max`, is held against none. */
-  #cheapestSafe(): number {
-    const shadows = this.#shadows;
-    let unavoidable = Infinity;
-    for (const { late } of shadows) unavoidable = Math.min(unavoidable, late);
-    const allowed = unavoidable + this.#state.total * (1 - this.#settings.attainment) * SAFE_SHARE;
-    let chosen = 0;
-    let cheapest = Infinity;
-    shadows.forEach(({ late, cost }, index) => {
-      if (late > allowed || cost >= cheapest) return;
-      chosen = index;
-      cheapest = cost;
-    });
-    return chosen;
   }
 
   #fade(seconds: number): void {
@@ -224,17 +210,8 @@ export class StandingCapacity {
     state.sinceFade += seconds;
     if (state.sinceFade < FADE_EVERY_SECONDS) return;
     const keep = Math.exp(-state.sinceFade / MEMORY_SECONDS);
-    for (const shadow of this.#shadows) shadow.fade(keep);
+    this.#trial.fade(keep);
     state.total *= keep;
     state.sinceFade = 0;
-  }
-
-  /** Under a higher `max`, each new floor starts from the record of the highest old one. */
-  #restoreShadows(rows: unknown[]): void {
-    const highest = rows.length - HABITS.length;
-    this.#shadows = this.#rules.map(
-      (_, index) =>
-        new ShadowFleet(restored<number[]>([], rows[index] ?? rows[highest + (index % HABITS.length)])),
-    );
   }
 }

@@ -1,0 +1,10 @@
+export function count(amount: number, noun: string): string {
+  const whole = Math.round(amount);
+  return `${String(whole).replace(/\B(?=(\d{3})+$)/g, ',')} ${noun}${whole === 1 ? '' : 's'}`;
+}
+
+export function duration(seconds: number): string {
+  if (seconds > 0 && seconds < 0.9995) return `${Math.max(1, Math.round(seconds * 1000))}ms`;
+  if (seconds < 120) return `${seconds < 10 ? Math.round(seconds * 10) / 10 : Math.round(seconds)}s`;
+  return seconds < 7200 ? `${Math.round(seconds / 6) / 10}m` : `${Math.round(seconds / 360) / 10}h`;
+}

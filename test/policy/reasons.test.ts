@@ -1,0 +1,105 @@
+import { describe, expect, it } from 'vitest';
+import { createPolicy, type Decision, type Observation, type PolicyOptions } from '../../src/policy/index.ts';
+import { dump, simulate, takes } from './model.ts';
+
+const slow = { finishWithin: 300, concurrency: 2, startup: 10, jobTime: 10, max: 20 };
+const fleetOf = (ready: number, starting = 0) => ({ ready, starting, draining: 0 });
+
+/** Decides every 5 s on a fleet that does as it is scripted, not as it is told. */
+function watch(
+  options: PolicyOptions,
+  ticks: number,
+  see: (at: number) => Omit<Observation, 'at'>,
+): Decision[] {
+  const policy = createPolicy(options);
+  return Array.from({ length: ticks }, (_, tick) => policy.decide({ at: tick * 5, ...see(tick * 5) }));
+}
+
+describe('sizes that can be checked by hand', () => {
+  const held = watch(slow, 80, (at) => {
+    const since = Math.max(0, at - 30);
+    const queue = { waiting: 4993 - 4 * since, inFlight: 40, oldestAge: since + 5, completed: 4 * at };
+    return { queue: at < 30 ? { ...queue, waiting: 0, oldestAge: 0 } : queue, fleet: fleetOf(20) };
+  }).slice(6);
+
+  it('asks for about work over time for a fresh dump, also when held at max', () => {
+    for (const { wanted } of held.slice(0, 8))
+      expect(wanted).toSatisfy((size: number) => size > 100 && size < 150);
+  });
+
+  it('shows the sum as the deadline nears and passes', () => {
+    for (const { wanted, reason } of [held[30], held[50], held[70]] as Decision[]) {
+      const { startJobs = 0, startWithin = 0, startup = 0 } = reason.figures;
+      expect(reason.text).toMatch(
+        /takes [\d,]+ workers, to start [\d,]+ jobs within \S+, of which a new worker spends 10s/,
+      );
+      expect(wanted / ((startJobs * 5) / (startWithin - startup))).toBeCloseTo(1, 0.7);
+    }
+  });
+
+  it('names the arrival rate when that is the cause', () => {
+    const decisions = watch({ ...slow, max: 40 }, 60, (at) => ({
+      queue: { waiting: 3, inFlight: 30, oldestAge: 1, completed: 3 * at, failed: Math.floor(at / 10) },
+      fleet: fleetOf(15),
+    }));
+    expect(decisions.at(-1)?.wanted).toBeLessThanOrEqual(17);
+    expect(decisions.at(-1)?.reason.text).toMatch(/up with 3 jobs a second/);
+  });
+});
+
+describe('job time after a start', () => {
+  it.each([0, 1])('stays true when workers join at a look, beside %d already there', (first) => {
+    const decisions = watch(
+      { finishWithin: 60, concurrency: 2, startup: 10, jobTime: 2, max: 40 },
+      20,
+      (at) => {
+        const completed = first * at + (at > 10 ? 7 * (at - 11) : 0);
+        const ready = first + (at >= 10 ? 7 : 0);
+        return {
+          queue: { waiting: 1000 - completed, inFlight: 2 * ready, oldestAge: at, completed, failed: 0 },
+          fleet: fleetOf(ready, at === 5 ? 7 : 0),
+        };
+      },
+    );
+    for (const { estimates } of decisions) expect(Math.abs((estimates.jobTime ?? 0) - 2)).toBeLessThan(0.3);
+  });
+
+  it('starts few more workers than a dump needs', () => {
+    const options = { finishWithin: 120, concurrency: 2, startup: 5, jobTime: 2, max: 40 };
+    // 600 worker-seconds of work, at a price still 15% cautious, in the 77 s that the plan leaves.
+    const run = simulate({
+      options,
+      startup: 5,
+      interval: 5,
+      arrivals: dump(600),
+      seconds: 130,
+      call: takes(2),
+    });
+    expect(run.onTime).toBeGreaterThan(0.99);
+    expect(Math.max(...run.ticks.map(({ decision }) => decision.workers))).toBeLessThanOrEqual(10);
+  });
+});
+
+describe('partial readings', () => {
+  it.each([
+    [5, false],
+    [120, true],
+  ])('takes an age dated %d s ago as estimated: %s', (lag, ageEstimated) => {
+    const decisions = watch(slow, 60, (at) => ({
+      queue: { waiting: 9, inFlight: 2, oldestAge: 42, completed: at / 5, observedAt: Math.max(0, at - lag) },
+      fleet: fleetOf(1),
+    }));
+    expect(decisions.at(-1)?.estimates.ageEstimated).toBe(ageEstimated);
+  });
+
+  it('reports failures that come with no count of completions, and does not take them for an outage', () => {
+    const last = watch(slow, 60, (at) => ({
+      queue: { waiting: 500, inFlight: 20, failed: at },
+      fleet: fleetOf(10),
+    })).at(-1);
+    expect(last?.estimates).toMatchObject({ failuresPerSecond: expect.closeTo(1), jobTime: 10 });
+    expect(last?.estimates.completionsPerSecond).toBeUndefined();
+    expect(last?.governor.state).toBe('blind');
+    expect(last?.workers).toBeGreaterThanOrEqual(10);
+  });
+});
