@@ -1,9 +1,10 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
-import { describeError } from '../settings/secrets.ts';
 import { NeverRetry } from './job.ts';
 
 /** `json` gives the parsed value, `text` a string and `bytes` a Buffer. */
 export type BodyFormat = 'json' | 'text' | 'bytes';
+
+const OPENS_AS_JSON = /^\s*[[{]/;
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
@@ -15,16 +16,29 @@ export function encodeBody(body: unknown): Buffer {
   return Buffer.from(json);
 }
 
-export function decodeBody(body: Buffer | string, format: BodyFormat): unknown {
+function decodeText(body: Buffer | string, format: BodyFormat | undefined): string {
+  try {
+    return typeof body === 'string' ? body : utf8.decode(body);
+  } catch {
+    const expected = format === 'text' ? 'UTF-8' : 'JSON or other UTF-8 text';
+    throw new NeverRetry(`the body is not ${expected}. If that is as intended, set format to 'bytes'`);
+  }
+}
+
+/** With no format, plain text is given as it is, but a broken JSON object or array is still refused. */
+export function decodeBody(body: Buffer | string, format: BodyFormat | undefined): unknown {
   // A copy, so that a handler that changes it cannot change a dead letter.
   if (format === 'bytes') return Buffer.from(body);
+  const text = decodeText(body, format);
+  if (format === 'text') return text;
   try {
-    const text = typeof body === 'string' ? body : utf8.decode(body);
-    return format === 'text' ? text : JSON.parse(text);
+    return JSON.parse(text);
   } catch (error) {
-    const [expected, others] = format === 'json' ? ['JSON', "'text' or 'bytes'"] : ['UTF-8', "'bytes'"];
+    if (format === undefined && !OPENS_AS_JSON.test(text)) return text;
+    // The parser's message can quote the body, and this one is logged.
+    const place = / at position \d+/.exec((error as Error).message)?.[0] ?? '';
     throw new NeverRetry(
-      `the body is not ${expected} (${describeError(error)}). If that is as intended, set format to ${others}`,
+      `the body is not JSON${place}. If that is as intended, set format to 'text' or 'bytes'`,
     );
   }
 }

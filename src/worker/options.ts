@@ -15,7 +15,7 @@ export interface WorkerOptions<Body = unknown> {
   handle(job: Job<Body>): unknown;
   /** Any Standard Schema. It gives `job.body` its type, and a body that fails it is dead-lettered. */
   schema?: StandardSchemaV1<unknown, Body>;
-  /** How a body is read. Default `json`. */
+  /** How a body is read. By default JSON is parsed, and plain text is given as a string. */
   format?: BodyFormat;
   /** Jobs at once. Default 1. */
   concurrency?: number;
@@ -53,7 +53,7 @@ const workerSettings = z
         'must be a Standard Schema, such as one from Zod, Valibot or ArkType',
       )
       .optional(),
-    format: z.enum(['json', 'text', 'bytes']).default('json'),
+    format: z.enum(['json', 'text', 'bytes']).optional(),
     concurrency: wholeNumber(1, 10_000).default(1),
     // With the default backoff, ten attempts span over ten minutes, so that even a lone job outlasts an outage.
     maxAttempts: wholeNumber(1).default(10),
@@ -80,7 +80,7 @@ const workerSettings = z
 
 /** The options that shape the loop, checked and with their defaults. */
 export interface WorkerPlan {
-  format: BodyFormat;
+  format: BodyFormat | undefined;
   concurrency: number;
   maxAttempts: number;
   backoffFirstMs: number;

@@ -55,6 +55,30 @@ describe('bodies', () => {
     await worker.drain();
   });
 
+  it("gives another producer's plain text as it is, and dead-letters broken JSON without quoting it", async () => {
+    const queue = newQueue();
+    const sent = ['order-7', '', '{"id":7}', '{"card": hunter2}'];
+    await enqueueMany(
+      queue,
+      sent.map((text) => ({ body: Buffer.from(text) })),
+    );
+    const bodies: unknown[] = [];
+    const messages: string[] = [];
+    const worker = await consume({
+      queue,
+      handle: ({ body }) => bodies.push(body),
+      onEvent: ({ message }) => messages.push(message),
+    });
+    await expect.poll(() => messages).toEqual([expect.stringMatching(/job 4 is dead-lettered.*not JSON/)]);
+    await worker.drain();
+    expect(bodies).toEqual(['order-7', '', { id: 7 }]);
+    expect(messages.join()).not.toContain('hunter2');
+  });
+
+  it('refuses plain text when JSON is asked for', () => {
+    expect(() => decodeBody('order-7', 'json')).toThrow('not JSON');
+  });
+
   it('reads JSON that was saved with a byte order mark', () => {
     expect(decodeBody(Buffer.from('\uFEFF{"id":7}\r\n'), 'json')).toEqual({ id: 7 });
   });
