@@ -6,6 +6,7 @@ import { builtInTypes } from '../../src/config/adapter-types.ts';
 import { loadConfiguration } from '../../src/config/load.ts';
 import { createAdapterContext } from '../../src/connections/adapter-context.ts';
 import { bullmqQueue } from '../../src/queues/bullmq/definition.ts';
+import { kafkaQueue } from '../../src/queues/kafka/definition.ts';
 import { sqliteBroker } from '../../src/queues/sqlite/broker.ts';
 import { tempDir } from '../support/temp-dir.ts';
 import { runInit } from './run-init.ts';
@@ -131,4 +132,14 @@ test('a password in the command is refused, and a variable is not', async () => 
   await expect(withCommand('DB_PASSWORD=hunter2 node w.js')).rejects.toThrow(/seems to hold a password/);
   await expect(withCommand('celery -b redis://:pw@redis worker')).rejects.toThrow(/seems to hold a password/);
   expect((await withCommand('node w.js --token "$TOKEN"')).fleets).toEqual(['orders']);
+});
+
+test.each([
+  ['kafka://one:9092,two:9092', 'kafka://one:9092,two:9092'],
+  ['kafka://me:pw@one:9092,two:9092', '${KAFKA_URL}'],
+])('the list of Kafka brokers %s is written as %s', async (url, written) => {
+  const find = async () => [{ settings: { type: 'kafka', name: 'orders', group: 'fulfil' } }];
+  const queues = [{ ...kafkaQueue, discovery: { ...kafkaQueue.discovery, find } }];
+  const { text } = await runInit(tempDir(), { ...FLAGS, url }, { types: { ...builtInTypes, queues } });
+  expect(parse(text).fleets.orders.queue.url).toBe(written);
 });

@@ -252,3 +252,22 @@ test('any list trigger loads with its own numbers and name, however the file is 
     { seed: 1, numRuns: 60 },
   );
 });
+
+test('a cron trigger becomes a schedule within the limits, and one that cannot is listed', async () => {
+  const hours = { start: '0 8 * * 1-5', end: '0 18 * * 1-5', timezone: 'Europe/Berlin' };
+  const cron = (metadata: object) => ({ type: 'cron', metadata: { ...hours, ...metadata } });
+  const triggers = [
+    cron({ desiredReplicas: '4' }),
+    LIST,
+    cron({ desiredReplicas: '50' }),
+    cron({ desiredReplicas: '4', timezone: 'Nowhere' }),
+  ];
+  const { fleet, notCarried } = await convert(scaledObject({ triggers, maxReplicaCount: 10 }));
+  expect(fleet.schedules).toEqual([
+    { ...hours, min: 4 },
+    { ...hours, min: 10 },
+  ]);
+  expect(notCarried.filter((line) => line.includes('triggers'))).toEqual([
+    expect.stringContaining('triggers[3] (cron)'),
+  ]);
+});

@@ -1,7 +1,9 @@
 import { isPlainWord } from '../../config/problems.ts';
+import { scheduleSchema } from '../../config/schedules.ts';
 import type { Settings } from '../../config/section-reader.ts';
 import { substituteVariables } from '../../config/variables.ts';
 import type { QueueType } from '../../contracts/probe.ts';
+import { verbatim } from '../plan.ts';
 import type { Fields } from './fields.ts';
 import { type Imported, TriggerValues } from './trigger-values.ts';
 import { type MappedTrigger, TRIGGER_MAPPERS } from './triggers.ts';
@@ -68,6 +70,26 @@ function convertTrigger(trigger: Fields, conversion: Conversion): MappedTrigger 
   return { queues, threshold: perWorker ? mapped.threshold : undefined };
 }
 
+/** A cron trigger is a floor, which the ScaledObject's own limits bound. */
+function convertCron(trigger: Fields, min: number, max: number, { imported }: Conversion): Settings[] {
+  trigger.text('type');
+  const metadata = trigger.section('metadata');
+  const [name, replicas] = [trigger.text('name'), metadata.number('desiredReplicas')];
+  const schedule = {
+    name: name && verbatim(name),
+    start: metadata.text('start'),
+    end: metadata.text('end'),
+    timezone: metadata.text('timezone'),
+    min: replicas === undefined ? undefined : Math.min(max, Math.max(min, replicas)),
+  };
+  if (scheduleSchema.safeParse(schedule).success) return [schedule];
+  trigger.dropAll();
+  imported.notCarried.push(
+    `${trigger.path} (cron): it needs a start and an end of five fields, a timezone and desiredReplicas`,
+  );
+  return [];
+}
+
 /** One HPA policy is a step and a cooldown. Several, with a rule to choose among them, are not. */
 function convertRail(
   behavior: Fields,
@@ -94,7 +116,7 @@ function convertRail(
   return { step: step || undefined, after: afterSeconds ? `${afterSeconds}s` : undefined };
 }
 
-function convertLimits(spec: Fields, conversion: Conversion): Settings {
+function convertLimits(spec: Fields, crons: readonly Fields[], conversion: Conversion): Settings {
   const { imported, name } = conversion;
   const max = spec.number('maxReplicaCount');
   if (max === undefined)
@@ -111,9 +133,12 @@ function convertLimits(spec: Fields, conversion: Conversion): Settings {
   const [failures, workers] = [fallback.number('failureThreshold'), fallback.number('replicas')];
   fallback.dropIf('behavior', 'currentreplicasifhigher');
   const pollingSeconds = Number(spec.peek('pollingInterval')) || KEDA_POLLING_SECONDS;
+  const min = spec.number('minReplicaCount') ?? 0;
+  const schedules = crons.flatMap((cron) => convertCron(cron, min, max ?? KEDA_MAX, conversion));
   return {
-    min: spec.number('minReplicaCount') || undefined,
+    min: min || undefined,
     max: max ?? KEDA_MAX,
+    schedules: schedules.length > 0 ? schedules : undefined,
     scaleUp: convertRail(behavior.section('scaleUp'), undefined, conversion),
     scaleDown: convertRail(down, cooldownSeconds, conversion),
     fallback:
@@ -128,7 +153,11 @@ export function convertSpec(
   spec: Fields,
   conversion: Conversion,
 ): { queue: Settings | Settings[]; backlogPerWorker?: number; limits: Settings } | undefined {
-  const triggers = spec.list('triggers').flatMap((trigger) => convertTrigger(trigger, conversion) ?? []);
+  const all = spec.list('triggers');
+  const crons = all.filter((trigger) => trigger.peek('type') === 'cron');
+  const triggers = all
+    .filter((trigger) => !crons.includes(trigger))
+    .flatMap((trigger) => convertTrigger(trigger, conversion) ?? []);
   const queues = [
     ...new Map(triggers.flatMap((each) => each.queues).map((each) => [JSON.stringify(each), each])).values(),
   ];
@@ -144,6 +173,6 @@ export function convertSpec(
   return {
     queue: queues.length === 1 ? first : queues,
     backlogPerWorker: thresholds.length > 0 ? Math.min(...thresholds) : undefined,
-    limits: convertLimits(spec, conversion),
+    limits: convertLimits(spec, crons, conversion),
   };
 }
