@@ -21,9 +21,10 @@ export function Chart({ theme, index, hasTimeAxis, ...drawing }: ChartProps): JS
   useLayoutEffect(() => {
     const element = holder.current as HTMLDivElement;
     const made = createPlot(element, panel, hasTimeAxis);
-    const resizes = new ResizeObserver(() =>
-      made.setSize({ width: element.clientWidth, height: element.clientHeight }),
-    );
+    const resizes = new ResizeObserver(() => {
+      if (element.clientWidth !== made.width)
+        made.setSize({ width: element.clientWidth, height: element.clientHeight });
+    });
     resizes.observe(element);
     plot.current = made;
     return () => {

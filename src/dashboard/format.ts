@@ -7,6 +7,7 @@ const COMPACT = new Intl.NumberFormat('en-US', { notation: 'compact', maximumSig
 const TIME = { hour: '2-digit', minute: '2-digit', second: '2-digit', hourCycle: 'h23' } as const;
 const CLOCK = new Intl.DateTimeFormat('en-GB', TIME);
 const DATED = new Intl.DateTimeFormat('en-GB', { day: 'numeric', month: 'short', ...TIME });
+const ZONED = new Intl.DateTimeFormat(undefined, { timeZoneName: 'short' });
 
 export const compact = (value: number): string => COMPACT.format(value);
 
@@ -19,7 +20,7 @@ export function clockTime(atMs: number): string {
 }
 
 export function zoneName(): string {
-  const parts = new Intl.DateTimeFormat(undefined, { timeZoneName: 'short' }).formatToParts();
+  const parts = ZONED.formatToParts();
   return parts.find(({ type }) => type === 'timeZoneName')?.value ?? '';
 }
 

@@ -12,7 +12,7 @@ import type { Theme } from './theme.ts';
 const SNAP_PX = 5;
 const DRAG_MIN_PX = 10;
 const ZOOM_MIN_MS = 10_000;
-/** With more marks than this, their lines would hide the charts. */
+/** With more marks than this, they shrink and lose their lines, which would hide the charts. */
 const RULED_MARKS_MAX = 40;
 const MARK_WORDS = { up: 'scaled up', down: 'scaled down', order: 'pin or roll', warning: 'warning' };
 
@@ -107,7 +107,7 @@ function Scrubber({
       {marks.map(({ atMs: markMs, sort }) => (
         <i
           key={`${markMs}${sort}`}
-          class={`mark ${sort}${marks.length <= RULED_MARKS_MAX ? ' ruled' : ''}`}
+          class={`mark ${sort}${marks.length <= RULED_MARKS_MAX ? ' ruled' : ' crowded'}`}
           style={{ left: left(markMs) }}
         />
       ))}

@@ -1,4 +1,4 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useLayoutEffect, useState } from 'preact/hooks';
 import { type ApiError, call } from './api.ts';
 
 const RETRY_MS = 3000;
@@ -20,7 +20,8 @@ export function usePolled<Reply>(
   const [state, setState] = useState<Polled<Reply>>({});
   const [round, setRound] = useState(0);
 
-  useEffect(() => {
+  // An ordinary effect would wait for a paint before it asked.
+  useLayoutEffect(() => {
     const ended = new AbortController();
     const { signal } = ended;
     let timer: number | undefined;
