@@ -28,6 +28,8 @@ export function isWindowFull({ config, num_ack_pending }: ConsumerInfo): boolean
   return size > 0 && num_ack_pending >= size;
 }
 
+export class MissingConsumer extends Error {}
+
 /** Rejects with the cause and the fix. */
 export async function readConsumerInfo(
   manager: JetStreamManager,
@@ -50,6 +52,6 @@ export async function readConsumerInfo(
     const names = others.slice(0, NAMES_SHOWN).map((other) => other.name);
     const fix =
       names.length > 0 ? `Set consumer to one of: ${names.join(', ')}` : 'Create it, or start a worker once';
-    throw new Error(`the stream ${name} has no consumer ${consumer}. ${fix}`);
+    throw new MissingConsumer(`the stream ${name} has no consumer ${consumer}. ${fix}`);
   }
 }

@@ -43,6 +43,8 @@ export function explained(error: unknown): Error {
   const message = describeError(error);
   if (isRefused(error))
     return new Error(`${message}. Allow the user that subject; docs/queues/nats.md lists them`);
+  if (/(not allowed|not unique) on workqueue stream/.test(message))
+    return new Error(`${message}. Set consumer to the one that the stream already has`);
   if (!/jetstream (is )?not enabled/i.test(message)) return new Error(message);
   return new Error(
     'JetStream does not answer. Check that it is enabled for this account, and the domain setting',

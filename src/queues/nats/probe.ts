@@ -1,8 +1,14 @@
-import type { ConsumerInfo, JetStreamManager } from '@nats-io/jetstream';
+import type { ConsumerInfo, JetStreamManager, StreamInfo } from '@nats-io/jetstream';
 import type { AdapterContext, Hold } from '../../contracts/adapter-context.ts';
 import type { Clock } from '../../contracts/clock.ts';
 import type { Inspection, Probe, Reading } from '../../contracts/probe.ts';
-import { isWindowFull, readConsumerInfo, shortestLeaseMs, subjectFilters } from './consumer-info.ts';
+import {
+  isWindowFull,
+  MissingConsumer,
+  readConsumerInfo,
+  shortestLeaseMs,
+  subjectFilters,
+} from './consumer-info.ts';
 import { inspectConsumer, seesWholeStream } from './inspection.ts';
 import { isRefused, Link } from './link.ts';
 import type { NatsSettings } from './settings.ts';
@@ -37,7 +43,12 @@ export class NatsProbe implements Probe {
 
   async read(): Promise<Reading> {
     const { manager } = await this.link.connection.client();
-    const info = await readConsumerInfo(manager, this.settings);
+    let info: ConsumerInfo;
+    try {
+      info = await readConsumerInfo(manager, this.settings);
+    } catch (error) {
+      return this.wholeBacklog(await this.untouchedStream(manager, error));
+    }
     const nowMs = info.ts ? Date.parse(info.ts) : this.clock.wallMs();
     const [oldestAge, dead, wholeStream] = await Promise.all([
       this.optional('age', () => this.oldestAge(manager, info, nowMs)),
@@ -58,6 +69,30 @@ export class NatsProbe implements Probe {
       ...(window > 0 && { maxParallel: window }),
       ...(stuck && { stuck: info.num_pending }),
     };
+  }
+
+  /**
+   * Workers usually make their own consumer, so a stream that has none is waiting for them. Beside other consumers
+   * a missing one is likelier to be mistyped, and one that was deleted must not start a replay: both stay unknown.
+   */
+  private async untouchedStream(manager: JetStreamManager, error: unknown): Promise<StreamInfo> {
+    if (!(error instanceof MissingConsumer) || this.tally) throw error;
+    const { name, subject } = this.settings;
+    const stream = await this.optional('stream', () =>
+      manager.streams.info(name, subject ? { subjects_filter: subject } : {}),
+    );
+    if (stream?.state.consumer_count !== 0) throw error;
+    return stream;
+  }
+
+  private wholeBacklog({ state, ts }: StreamInfo): Reading {
+    const { subject } = this.settings;
+    const waiting = subject ? (state.subjects?.[subject] ?? 0) : state.messages;
+    const nowMs = ts ? Date.parse(ts) : this.clock.wallMs();
+    const oldestAge = waiting === 0 ? 0 : Math.max(0, nowMs - Date.parse(state.first_ts)) / 1000;
+    // The stream's first message may be of another subject.
+    const ageIsKnown = waiting === 0 || waiting === state.messages;
+    return { waiting, ...(ageIsKnown && { oldestAge }), inFlight: 0, arrived: waiting, completed: 0 };
   }
 
   /** For what a reading can do without. */
@@ -102,7 +137,14 @@ export class NatsProbe implements Probe {
 
   async inspect(): Promise<Inspection> {
     const { manager } = await this.link.connection.client();
-    return inspectConsumer(manager, this.settings);
+    return inspectConsumer(manager, this.settings).catch(async (error: unknown) => {
+      await this.untouchedStream(manager, error);
+      const { name, consumer } = this.settings;
+      const message = `Stream ${name} has no consumer yet, so every message counts as waiting until a worker makes ${consumer}.`;
+      return {
+        findings: [{ code: 'no-such-consumer', message, fix: 'Check consumer against the workers.' }],
+      };
+    });
   }
 
   close(): Promise<void> {

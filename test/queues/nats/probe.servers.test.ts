@@ -32,6 +32,28 @@ const inspect = async (probe: Probe) => await probe.inspect?.(AbortSignal.timeou
 const codes = async (probe: Probe) => (await inspect(probe))?.findings.map(({ code }) => code);
 
 describe('a NATS probe', () => {
+  it('counts a stream with no consumer as waiting, until a worker makes one and empties it', async () => {
+    const { queue } = await setUp();
+    const { consumers } = await queue.manager();
+    await consumers.delete(queue.name, queue.consumer);
+    await queue.addForeign(Buffer.from('order-7'));
+    const settings = { type: 'nats' as const, url: server.url, name: queue.name, group: 'pack' };
+    const probe = await openProbe(natsQueue, settings);
+    expect(await read(probe)).toMatchObject({ waiting: 1, inFlight: 0, oldestAge: expect.any(Number) });
+    expect(await codes(probe)).toEqual(['no-such-consumer']);
+    expect(await read(await openProbe(natsQueue, { ...settings, subject: queue.subject }))).toMatchObject({
+      waiting: 1,
+    });
+
+    const bodies: unknown[] = [];
+    const worker = await consume({ queue: settings, handle: ({ body }) => bodies.push(body) });
+    await expect.poll(() => read(probe)).toMatchObject({ waiting: 0, completed: 1 });
+    await worker.drain();
+    expect(bodies).toEqual(['order-7']);
+    await consumers.delete(queue.name, 'pack');
+    await expect(read(probe)).rejects.toThrow('has no consumer pack');
+  });
+
   it('shows expired leases and due retries as work that needs a worker', async () => {
     const { queue, probe } = await setUp({ leaseMs: 500 });
     await queue.add(2);
