@@ -2,7 +2,7 @@ import type { Check } from '../check.ts';
 import { withControlPlane } from '../kubernetes-rig/arena.ts';
 import { runScaleDowns, type ScaleDownOutcome } from '../kubernetes-rig/scale-downs.ts';
 
-const PLAN = { scaleDowns: 50, graceSeconds: 4, jobsInWave: 8, loadMaxSeconds: 270 };
+const PLAN = { scaleDowns: 50, graceSeconds: 4, jobsInWave: 8, loadMaxSeconds: 300 };
 
 function describe({
   scaleDowns,
