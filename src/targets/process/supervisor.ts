@@ -82,7 +82,7 @@ export class Supervisor {
   observe(): TargetObservation {
     const all = [...this.#places, ...this.#draining];
     return toObservation(
-      all.map(({ info }) => info),
+      [...this.#places.filter((place) => !this.#isBlocked(place)), ...this.#draining].map(({ info }) => info),
       [
         ...all.map(({ problem }) => problem),
         ...this.#stateFile.problems,
@@ -117,6 +117,14 @@ export class Supervisor {
     return [...this.#places.flatMap(({ worker }) => worker ?? []), ...this.#draining];
   }
 
+  /**
+   * What its dead worker left is still draining, and counts in its stead. A replacement beside that could pass
+   * `max` or a budget, so it waits, unless the controller finds room and asks for another.
+   */
+  #isBlocked({ worker, index }: Place): boolean {
+    return !worker && this.#draining.some(({ record }) => record.index === index);
+  }
+
   #inTurn(work: () => Promise<void>): Promise<void> {
     const turn = this.#lastTurn.then(work);
     this.#lastTurn = turn.catch(() => {});
@@ -139,6 +147,7 @@ export class Supervisor {
       if (!worker) return 0;
       return info.state === 'starting' ? 1 : 2;
     };
+    this.#places = this.#places.filter((place) => !this.#isBlocked(place));
     const leaving = this.#places
       .toSorted((a, b) => rank(a) - rank(b) || b.index - a.index)
       .slice(0, Math.max(0, this.#places.length - count));
@@ -208,6 +217,7 @@ export class Supervisor {
       // Whatever it started is drained in turn: the one that died may have been only a wrapper.
       this.#drain(worker);
       place.vacate(worker);
+      worker.record.crashes = place.crashes;
     }
     this.#draining = this.#draining.filter(({ gone }) => !gone);
     for (const worker of this.#draining) worker.advanceDrain();
@@ -216,7 +226,9 @@ export class Supervisor {
 
   async #fillPlaces(): Promise<void> {
     const nowMs = this.#context.clock.monotonicMs();
-    const due = this.#places.filter(({ worker, startAtMs }) => !worker && startAtMs <= nowMs);
+    const due = this.#places.filter(
+      (place) => !place.worker && place.startAtMs <= nowMs && !this.#isBlocked(place),
+    );
     while (due.length > 0 && !this.#closing) await this.#start(due.splice(0, LAUNCH_BATCH));
   }
 

@@ -139,6 +139,23 @@ describe('crashes', () => {
     expect(shop.events).toMatchObject([{ kind: 'worker-crashed', workerId: started[0].id }]);
   });
 
+  it("starts no replacement beside a dead worker's children until it is asked to", async () => {
+    const shop = new Workshop();
+    const clock = new FakeClock();
+    const target = await shop.open({ command: ['node', 'worker.mjs', 'prefork'] }, { clock });
+    await scale(target, 1);
+    const started = await shop.started(2);
+    await scale(target, 1);
+    shop.holdJobs();
+    process.kill(started.find(({ role }) => role === 'worker')?.pid as number, 'SIGKILL');
+    await expect.poll(() => shop.story('child')).toContain('SIGTERM');
+    await clock.advance(2000);
+    expect((await observe(target)).workers).toMatchObject([{ state: 'draining', crashes: 1 }]);
+    await scale(target, 1);
+    expect((await shop.started(4))[2]?.env).toMatchObject({ TIDEWRIGHT_WORKER_INDEX: '1' });
+    expect(await observe(target)).toMatchObject({ ready: 1, starting: 0, draining: 1 });
+  });
+
   it('replaces a worker that retires with exit 0, and calls it no crash', async () => {
     const shop = new Workshop();
     const target = await shop.open();
