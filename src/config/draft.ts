@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type { QueueType } from '../contracts/probe.ts';
 import type { TargetType } from '../contracts/target.ts';
+import { countSlots } from '../controller/budgets/costs.ts';
 import type { Usage } from '../controller/spec.ts';
 import type { GaugeType } from '../gauges/gauge-type.ts';
 import type { AdapterTypes } from './adapter-types.ts';
@@ -76,8 +77,7 @@ function readQueue(reader: SectionReader, types: AdapterTypes, value: unknown, p
 /** How many jobs one worker runs at once. Queues with no number of their own share the worker's. */
 export function slotsPerWorker({ queues, workers }: Pick<FleetDraft, 'queues' | 'workers'>): number {
   const own = queues.map(({ extras }) => extras.concurrency);
-  const shared = own.includes(undefined) ? (workers.extras.concurrency ?? 1) : 0;
-  return own.reduce((sum: number, slots) => sum + (slots ?? 0), shared);
+  return countSlots(own, workers.extras.concurrency);
 }
 
 /** Makes the queue's probes pass each reading's `inFlight` to `note`. */

@@ -22,11 +22,14 @@ function callsPerWorker(usage: Usage, spec: DependencySpec, jobsPerSecond: numbe
 }
 
 /** The most jobs that one worker runs at once. A queue with a concurrency of its own has slots of its own. */
+export function countSlots(perQueue: ReadonlyArray<number | undefined>, shared = 1): number {
+  const sharesSlots = perQueue.length === 0 || perQueue.includes(undefined);
+  return perQueue.reduce((sum: number, slots) => sum + (slots ?? 0), sharesSlots ? shared : 0);
+}
+
 export function slotsPerWorker({ policy }: FleetSpec): number {
-  const queues = Object.values(policy.queues ?? {});
-  const own = queues.reduce((sum, queue) => sum + (queue.concurrency ?? 0), 0);
-  const sharesSlots = queues.length === 0 || queues.some((queue) => queue.concurrency === undefined);
-  return own + (sharesSlots ? (policy.concurrency ?? 1) : 0);
+  const perQueue = Object.values(policy.queues ?? {}).map(({ concurrency }) => concurrency);
+  return countSlots(perQueue, policy.concurrency);
 }
 
 /** What one busy worker takes of each resource. `jobsPerSecond` is that worker's pace, if it is known. */
