@@ -48,7 +48,7 @@ export class Notifier {
   onFailure: (message: string) => void = () => undefined;
   readonly #clock: Clock;
   readonly #stopped = new AbortController();
-  readonly #open = new Map<string, { episode: string; cancel?: () => void }>();
+  readonly #open = new Map<string, { episode: string; began: Event; cancel?: () => void }>();
   /** Each webhook's messages go in order, and a dead one holds up no other. */
   readonly #lanes = new Map<string, { tail: Promise<void>; waiting: number }>();
 
@@ -57,7 +57,12 @@ export class Notifier {
     this.#clock = clock;
   }
 
-  hear({ kind: heard, fleet, message, atMs, data }: Event): void {
+  hear(event: Event): void {
+    const { kind: heard, fleet, message, atMs, data } = event;
+    // Nothing watches a removed fleet, so its troubles would never be seen to end.
+    for (const { began } of heard === 'fleet-removed' ? [...this.#open.values()] : []) {
+      if (began.fleet === fleet) this.hear({ ...began, kind: began.kind + ENDED, message, atMs });
+    }
     const hasEnded = heard.endsWith(ENDED);
     const kind = hasEnded ? heard.slice(0, -ENDED.length) : heard;
     const terms = EPISODES.get(kind);
@@ -73,10 +78,10 @@ export class Notifier {
     }
     const episode = `${key}/${atMs}`;
     const cancel = this.#clock.after(terms.afterSeconds * 1000, () => {
-      this.#open.set(key, { episode });
+      this.#open.set(key, { episode, began: event });
       this.#send({ episode, state: 'began', ...told });
     });
-    this.#open.set(key, { episode, cancel });
+    this.#open.set(key, { episode, began: event, cancel });
   }
 
   stop(): void {

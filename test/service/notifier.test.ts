@@ -31,6 +31,19 @@ const HARM = {
 } as const;
 
 describe('notifications', () => {
+  it("ends a removed fleet's episodes, and begins none for it afterwards", async () => {
+    const { url, bodies } = await startReceiver();
+    const clock = new FakeClock();
+    const notifier = new Notifier([{ url, format: 'json' }], clock);
+    onTestFinished(() => notifier.stop());
+    notifier.hear(HARM);
+    notifier.hear({ ...HARM, kind: 'queue-unknown' });
+    await clock.advance(0);
+    notifier.hear({ ...HARM, kind: 'fleet-removed' });
+    await expect.poll(() => bodies).toMatchObject([{ state: 'began' }, { state: 'ended', kind: HARM.kind }]);
+    await expect.poll(() => clock.pendingTimers).toBe(0);
+  });
+
   it('sends one message for an episode and one for its end, and none for a blip', async () => {
     const { url, bodies } = await startReceiver();
     const world = new World([
