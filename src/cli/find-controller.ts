@@ -1,11 +1,16 @@
 import { dirname, join } from 'node:path';
 import { ConfigError, configPath, loadConfiguration } from '../config/load.ts';
 import { ControllerClient } from '../server/client.ts';
-import { readAddress } from '../service/address-file.ts';
+import { readAddress, readFolderId } from '../service/address-file.ts';
 import { type CommonFlags, UsageError } from './command.ts';
 
 const NOT_STARTED =
   'No controller has run with this configuration. Start one with `tidewright run`, or name its address with --url';
+
+function clientOfFolder(stateDir: string, token: string | undefined): ControllerClient | undefined {
+  const address = readAddress(stateDir);
+  return address === undefined ? undefined : new ControllerClient(address, token, readFolderId(stateDir));
+}
 
 /** The controller that `--url` names, or else the one that runs the configuration. Undefined if none ever has. */
 export function findController({ url, config }: CommonFlags): ControllerClient | undefined {
@@ -19,13 +24,12 @@ export function findController({ url, config }: CommonFlags): ControllerClient |
   }
   try {
     const { stateDir, server } = loadConfiguration(config);
-    const address = readAddress(stateDir);
-    return address === undefined ? undefined : new ControllerClient(address, server.token ?? token);
+    return clientOfFolder(stateDir, server.token ?? token);
   } catch (error) {
     // A controller outlives a bad edit of its file, and this shell may lack its variables.
-    const address = readAddress(join(dirname(configPath(config)), '.tidewright'));
-    if (!(error instanceof ConfigError) || address === undefined) throw error;
-    return new ControllerClient(address, token);
+    const client = clientOfFolder(join(dirname(configPath(config)), '.tidewright'), token);
+    if (!(error instanceof ConfigError) || !client) throw error;
+    return client;
   }
 }
 

@@ -1,4 +1,5 @@
 import { configPath, loadConfiguration } from '../config/load.ts';
+import { findLeftFleets } from '../service/left-fleets.ts';
 import { stdoutLog } from '../service/log.ts';
 import { reloadFile, reloadOnChange } from '../service/reload.ts';
 import { startService } from '../service/service.ts';
@@ -26,11 +27,14 @@ export async function runController({ config, json, dryRun, leaveWorkers }: RunF
   const configuration = loadConfiguration(config);
   const stopAsked = nextStopSignal();
   const log = stdoutLog(json);
+  // An unusable state folder is reported by the start that follows.
+  const leftFleets = await findLeftFleets(configuration).catch(() => []);
   // A dry run must never take the Lease from a controller that acts.
   const leadership = dryRun ? undefined : configuration.leadership;
   const service = leadership
     ? await (await import('../service/standby.ts')).startStandby(configuration, leadership, log)
     : await startService(configuration, { dryRun, serve: true, log });
+  for (const warning of leftFleets) service.tell(warning);
   const path = configPath(config);
   const stopWatching = reloadOnChange(service, path);
   process.on('SIGHUP', () => reloadFile(service, path));

@@ -6,6 +6,8 @@ import type { Event, JournalWriter, Look } from './records.ts';
 
 /** After this long only notable looks and the minutes' totals remain. */
 const EVERY_LOOK_KEPT_MS = 6 * 3_600_000;
+/** A short retention must not take a pin with it. Only a fleet that has gone leaves its state unsaved this long. */
+const STATE_KEPT_MS = 30 * 86_400_000;
 /** The most writes that wait for a journal that is failing. Older ones are dropped. */
 const PENDING_MAX = 20_000;
 const PRUNED_ROWS_MAX = 5000;
@@ -92,13 +94,24 @@ export class Journal extends JournalReader implements JournalWriter {
     this.#pendingState.clear();
   }
 
+  override close(): void {
+    try {
+      // The driver does not really close while statements exist, so the newest rows would stay in the -wal file.
+      this.database.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+    } catch {
+      // They are safe there too, and the next to open the journal reads them.
+    }
+    super.close();
+  }
+
   prune(nowMs: number): void {
     const expiredMs = nowMs - this.retentionSeconds * 1000;
     const { pruneLooks, pruneMinutes, pruneEvents, pruneState } = this.#statements;
     transaction(this.database, () => {
       pruneLooks.run([0, Math.max(expiredMs, nowMs - EVERY_LOOK_KEPT_MS)]);
       pruneLooks.run([1, expiredMs]);
-      for (const statement of [pruneMinutes, pruneEvents, pruneState]) statement.run([expiredMs]);
+      for (const statement of [pruneMinutes, pruneEvents]) statement.run([expiredMs]);
+      pruneState.run([Math.min(expiredMs, nowMs - STATE_KEPT_MS)]);
     });
   }
 }

@@ -5,6 +5,7 @@ import { REPORT_PATH } from '../contracts/report.ts';
 import { type Controller, UnknownFleetError } from '../controller/controller.ts';
 import { OrderRefusedError } from '../controller/fleet/orders.ts';
 import { pinBody, readBody, reportBody, rollBody } from './bodies.ts';
+import { FOLDER_HEADER } from './client.ts';
 import { dashboardRoutes } from './dashboard.ts';
 import { type Access, refuseForeignRequests, requireToken, workerTokenFor } from './security.ts';
 
@@ -21,6 +22,11 @@ export function createApp(controller: Controller, access: Access, operatorRoutes
   app.notFound((context) => context.json({ error: 'There is no such route' }, 404));
 
   app.use(refuseForeignRequests(access));
+  app.use(async ({ req }, next) => {
+    if ((req.header(FOLDER_HEADER) ?? access.folderId) !== access.folderId)
+      throw new HTTPException(421, { message: 'This controller has another state folder' });
+    await next();
+  });
 
   app.get('/healthz', (context) => context.json({ alive: true }));
   app.get('/readyz', (context) => {

@@ -3,6 +3,7 @@ import type { RollRequest } from '../controller/fleet/roll.ts';
 import type { ControllerStatus, FleetStatus } from '../controller/status.ts';
 import type { PinRequest } from './bodies.ts';
 
+export const FOLDER_HEADER = 'tidewright-folder';
 const CALL_TIMEOUT_MS = 10_000;
 const REPLY_BYTES_MAX = 64 * 1024 * 1024;
 
@@ -27,11 +28,12 @@ export class ControllerClient {
   readonly #url: string;
   readonly #headers: Record<string, string>;
 
-  constructor(url: string, token?: string) {
+  constructor(url: string, token?: string, folderId?: string) {
     this.#url = url.replace(/\/+$/, '');
     this.#headers = {
       'content-type': 'application/json',
       ...(token && { authorization: `Bearer ${token}` }),
+      ...(folderId && { [FOLDER_HEADER]: folderId }),
     };
   }
 
@@ -70,9 +72,11 @@ export class ControllerClient {
         replyBytesMax: REPLY_BYTES_MAX,
       })) as Reply;
     } catch (error) {
-      if (error instanceof HttpStatusError) throw new ControllerRefusalError(error);
+      const isAnother = error instanceof HttpStatusError && error.status === 421;
+      if (error instanceof HttpStatusError && !isAnother) throw new ControllerRefusalError(error);
       const advice = 'Start one with `tidewright run`, or name its address with --url';
-      throw new ControllerUnreachableError(`No controller answers: ${(error as Error).message}. ${advice}`);
+      const cause = isAnother ? `the one at ${this.#url} has another state folder` : (error as Error).message;
+      throw new ControllerUnreachableError(`No controller answers: ${cause}. ${advice}`);
     }
   }
 }

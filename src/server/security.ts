@@ -9,6 +9,8 @@ export interface Access {
   workerToken?: string;
   /** The names that the server answers to. Absent when it listens beyond loopback, where a token guards it. */
   isOwnHost?(hostname: string): boolean;
+  /** Of the state folder, which a command that found the address there sends back. */
+  folderId?: string;
 }
 
 /** Workers get a token of their own even when only the operator's is set. It is the same after a restart. */

@@ -1,5 +1,6 @@
 import { Hono } from 'hono';
 import { proxy } from 'hono/proxy';
+import { FOLDER_HEADER } from './client.ts';
 import { type Access, refuseForeignRequests } from './security.ts';
 
 const FORWARD_TIMEOUT_MS = 5000;
@@ -19,8 +20,8 @@ export function createStandbyApp(access: Access, leaderAddress: () => string | u
       json({ error: 'This is a standby, and no leader answers yet. Try again' }, 503);
     if (!leader || req.header(FORWARDED_HEADER)) return noLeader();
     const { pathname, search } = new URL(req.url);
-    // The origin has been checked here, and would not match the leader's own address.
-    const { origin: _origin, host: _host, ...headers } = req.header();
+    // The origin has been checked here, and neither it nor the folder would match the leader's own.
+    const { origin: _origin, host: _host, [FOLDER_HEADER]: _folder, ...headers } = req.header();
     return proxy(`${leader.replace(/\/+$/, '')}${pathname}${search}`, {
       raw: req.raw,
       headers: { ...headers, [FORWARDED_HEADER]: '1' },

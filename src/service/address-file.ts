@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
@@ -15,5 +16,23 @@ export function writeAddress(stateDir: string, url: string): void {
     writeFileSync(addressPath(stateDir), `${url}\n`);
   } catch {
     // A full disk must not stop scaling. Commands can still be given --url.
+  }
+}
+
+const idPath = (stateDir: string): string => join(stateDir, 'id');
+
+/** Tells this folder's controller from another that has since taken its port. */
+export function readFolderId(stateDir: string): string | undefined {
+  const path = idPath(stateDir);
+  return existsSync(path) ? /^[\w-]+/.exec(readFileSync(path, 'utf8'))?.[0] : undefined;
+}
+
+export function ensureFolderId(stateDir: string): string | undefined {
+  try {
+    if (!readFolderId(stateDir)) writeFileSync(idPath(stateDir), `${randomUUID()}\n`);
+    return readFolderId(stateDir);
+  } catch {
+    // Commands then send no id, and are not checked.
+    return undefined;
   }
 }

@@ -6,10 +6,11 @@ import { createApp } from '../server/app.ts';
 import { DashboardApi } from '../server/dashboard-api.ts';
 import type { Listener } from '../server/listen.ts';
 import { workerTokenFor } from '../server/security.ts';
-import { writeAddress } from './address-file.ts';
+import { ensureFolderId, writeAddress } from './address-file.ts';
+import { KeptJournal } from './kept-journal.ts';
 import { accessFor, listenAsConfigured } from './listening.ts';
 import { Notifier } from './notifier.ts';
-import { lockStateFolder, openJournal } from './state-folder.ts';
+import { lockStateFolder } from './state-folder.ts';
 
 export interface ServiceOptions {
   dryRun?: boolean;
@@ -47,14 +48,14 @@ export async function startService(configuration: Configuration, options: Servic
     for (const close of closers.splice(0).reverse()) await close();
   };
   try {
-    const { journal, warning } = openJournal(stateDir, journalRetentionSeconds);
-    closers.push(() => journal?.close());
+    const adapters = createAdapterContext(baseDir);
+    const journal = new KeptJournal(stateDir, journalRetentionSeconds, adapters.clock);
+    closers.push(() => journal.close());
     const { serve } = options;
     const listener = serve === true ? await listenAsConfigured(configuration) : serve || undefined;
     if (serve === true) closers.push(() => listener?.close());
 
     const workerEnv = workerEnvFor(configuration, listener);
-    const adapters = createAdapterContext(baseDir);
     const notifier = new Notifier(configuration.notify, adapters.clock);
     closers.push(() => notifier.stop());
     const log = (event: Event): void => {
@@ -73,13 +74,15 @@ export async function startService(configuration: Configuration, options: Servic
     notifier.onFailure = (message) => recorder.event({ level: 'warn', kind: 'notify-failed', message });
     const api = new DashboardApi(configuration, adapters, recorder);
     closers.push(() => api.close());
-    listener?.serve(createApp(controller, accessFor(server), api.routes));
+    listener?.serve(
+      createApp(controller, { ...accessFor(server), folderId: ensureFolderId(stateDir) }, api.routes),
+    );
     if (listener) writeAddress(stateDir, listener.url);
 
     const fleets = configuration.fleets.length === 1 ? '1 fleet' : `${configuration.fleets.length} fleets`;
     const message = `Watching ${fleets}${dryRun ? ' in a dry run, which changes nothing' : ''}.${listener ? ` Listening on ${listener.url}` : ''}`;
     recorder.event({ level: 'info', kind: 'started', message, data: { url: listener?.url } });
-    if (warning) recorder.event({ level: 'error', kind: 'journal-failed', message: warning });
+    if (journal.warning) recorder.event({ level: 'error', kind: 'journal-failed', message: journal.warning });
 
     return {
       controller,
@@ -89,7 +92,7 @@ export async function startService(configuration: Configuration, options: Servic
         controller.reconfigure(next);
         api.fleets = next.fleets;
         notifier.webhooks = next.notify;
-        if (journal) journal.retentionSeconds = next.journalRetentionSeconds;
+        journal.retentionSeconds = next.journalRetentionSeconds;
         const needsRestart =
           JSON.stringify([next.server, next.stateDir, next.leadership]) !==
           JSON.stringify([server, stateDir, configuration.leadership]);

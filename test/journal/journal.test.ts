@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'libsql';
 import { describe, expect, it, onTestFinished } from 'vitest';
@@ -7,7 +7,9 @@ import { JOURNAL_FORMAT, journalPath } from '../../src/journal/format.ts';
 import { Journal } from '../../src/journal/journal.ts';
 import { readJournal } from '../../src/journal/reader.ts';
 import type { Look } from '../../src/journal/records.ts';
-import { lockStateFolder, openJournal } from '../../src/service/state-folder.ts';
+import { KeptJournal } from '../../src/service/kept-journal.ts';
+import { lockStateFolder } from '../../src/service/state-folder.ts';
+import { FakeClock } from '../../src/time/fake-clock.ts';
 import { tempDir } from '../support/temp-dir.ts';
 
 const DAY_MS = 86_400_000;
@@ -80,6 +82,17 @@ describe('the journal', () => {
     expect([...journal.looks('orders', ALWAYS), ...journal.rollups('orders', ALWAYS)]).toEqual([]);
   });
 
+  it('keeps a pin past a short retention, in a file that is whole once it is closed', () => {
+    const [dir, copy] = [tempDir(), tempDir()];
+    const journal = new Journal(journalPath(dir), 60);
+    journal.saveState('orders', 'fleet', { pin: 3 }, 0);
+    journal.flush();
+    journal.prune(DAY_MS);
+    journal.close();
+    copyFileSync(journalPath(dir), journalPath(copy));
+    expect(new Journal(journalPath(copy), 60).loadState('orders', 'fleet')).toEqual({ pin: 3 });
+  });
+
   it('writes a sleeping fleet once a minute', () => {
     const { journal } = setUp();
     for (let atMs = 0; atMs < 180_000; atMs += 5000) journal.addLook(look(atMs, 0), false);
@@ -111,7 +124,7 @@ describe('the journal', () => {
     expect(() => openWith('DELETE FROM looks; nonsense')).toThrow(/syntax/);
     const migrated = openWith("ALTER TABLE looks ADD COLUMN note TEXT DEFAULT 'new'");
     expect(migrated.prepare('SELECT note FROM looks').all()).toEqual([{ note: 'new' }]);
-    expect(() => openJournal(dir, 1)).toThrow(/format 2.*Upgrade Tidewright/);
+    expect(() => new KeptJournal(dir, 1, new FakeClock())).toThrow(/format 2.*Upgrade Tidewright/);
   });
 });
 
@@ -120,11 +133,46 @@ describe('the state folder', () => {
     const dir = tempDir();
     const damage = 'not a database '.repeat(100);
     writeFileSync(journalPath(dir), damage);
-    const { journal, warning } = openJournal(dir, 60);
+    const { warning } = new KeptJournal(dir, 60, new FakeClock());
     const aside = readdirSync(dir).find((name) => name.includes('damaged')) ?? '';
     expect(warning).toContain(aside);
     expect(readFileSync(join(dir, aside), 'utf8')).toBe(damage);
-    expect(journal?.looks('orders', ALWAYS)).toEqual([]);
+    expect(readJournal(dir)?.looks('orders', ALWAYS)).toEqual([]);
+  });
+
+  it('keeps trying a journal that will not open, and then writes the pin that was set meanwhile', async () => {
+    const [dir, clock] = [tempDir(), new FakeClock()];
+    const other = new Sqlite(journalPath(dir));
+    other.exec('BEGIN EXCLUSIVE');
+    const journal = new KeptJournal(dir, 60, clock);
+    expect(journal.warning).toMatch(/cannot be opened.*pins/);
+    journal.saveState('orders', 'fleet', { pin: 3 }, 0);
+    expect(() => journal.flush()).toThrow(/locked/);
+    other.exec('COMMIT');
+    await clock.advance(10_000);
+    journal.flush();
+    expect(new Journal(journalPath(dir), 60).loadState('orders', 'fleet')).toEqual({ pin: 3 });
+  });
+
+  it('replaces a journal that is found damaged while running, and carries its pins over', async () => {
+    const [dir, clock] = [tempDir(), new FakeClock()];
+    const first = new Journal(journalPath(dir), 60);
+    first.close();
+    // The second page is the root of the first table, which opening does not read.
+    const damaged = tempDir();
+    writeFileSync(journalPath(damaged), readFileSync(journalPath(dir)).fill(0xff, 4096, 8192));
+    const journal = new KeptJournal(damaged, 60, clock);
+    expect(journal.warning).toBeUndefined();
+    journal.saveState('orders', 'fleet', { pin: 3 }, 0);
+    journal.flush();
+    await clock.advance(10_000);
+    journal.addLook(look(0), true);
+    expect(() => journal.flush()).toThrow(/It is kept as .*damaged-/);
+    journal.addLook(look(5000), true);
+    journal.flush();
+    const next = new Journal(journalPath(damaged), 60);
+    expect(next.looks('orders', ALWAYS)).toEqual([look(5000)]);
+    expect(next.loadState('orders', 'fleet')).toEqual({ pin: 3 });
   });
 
   it('takes one controller at a time', () => {

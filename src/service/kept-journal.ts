@@ -1,0 +1,111 @@
+import { existsSync, renameSync } from 'node:fs';
+import type { Clock } from '../contracts/clock.ts';
+import { journalPath } from '../journal/format.ts';
+import { Journal } from '../journal/journal.ts';
+import type { Event, JournalWriter, Look } from '../journal/records.ts';
+import { describeError } from '../settings/secrets.ts';
+
+const RETRY_EVERY_MS = 10_000;
+
+const codeOf = (error: unknown): string => String((error as { code?: string }).code);
+const isDamage = (error: unknown): boolean => /^SQLITE_(CORRUPT|NOTADB)/.test(codeOf(error));
+
+/** A state folder's journal. One that will not open is tried again, and a damaged one is set aside, never deleted. */
+export class KeptJournal implements JournalWriter {
+  retentionSeconds: number;
+  /** What was lost in opening it, if anything was. */
+  readonly warning: string | undefined;
+  readonly #path: string;
+  readonly #clock: Clock;
+  /** The latest of each state, from which a new file starts, so that a pin outlives the old one. */
+  readonly #states = new Map<string, Parameters<JournalWriter['saveState']>>();
+  #journal: Journal | undefined;
+  #fault: unknown;
+  #triedAtMs: number;
+  #isClosed = false;
+
+  constructor(stateDir: string, retentionSeconds: number, clock: Clock) {
+    this.retentionSeconds = retentionSeconds;
+    this.#path = journalPath(stateDir);
+    this.#clock = clock;
+    this.#triedAtMs = clock.monotonicMs();
+    try {
+      this.#open();
+    } catch (error) {
+      // Not SQLite's own error: the file is sound, and is a newer release's or another program's.
+      if (!codeOf(error).startsWith('SQLITE_')) throw error;
+      this.#fault = error;
+      const what = isDamage(error)
+        ? `${this.#replace(error)}.`
+        : `${this.#path} cannot be opened (${describeError(error)}), and will be tried again.`;
+      this.warning = `${what} Any pins that it held are not in force: set them again.`;
+    }
+  }
+
+  addLook(look: Look, notable: boolean): void {
+    this.#journal?.addLook(look, notable);
+  }
+
+  addEvent(event: Event): void {
+    this.#journal?.addEvent(event);
+  }
+
+  saveState(fleet: string, key: string, value: unknown, atMs: number): void {
+    this.#states.set(`${fleet}/${key}`, [fleet, key, value, atMs]);
+    this.#journal?.saveState(fleet, key, value, atMs);
+  }
+
+  loadState(fleet: string, key: string): unknown {
+    return this.#journal?.loadState(fleet, key);
+  }
+
+  flush(): void {
+    this.#use((journal) => journal.flush());
+  }
+
+  prune(nowMs: number): void {
+    this.#use((journal) => {
+      journal.retentionSeconds = this.retentionSeconds;
+      journal.prune(nowMs);
+    });
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#journal?.close();
+    this.#journal = undefined;
+  }
+
+  #use(work: (journal: Journal) => void): void {
+    if (this.#isClosed) return;
+    const nowMs = this.#clock.monotonicMs();
+    const mayRetry = nowMs - this.#triedAtMs >= RETRY_EVERY_MS;
+    if (!this.#journal && !mayRetry) throw this.#fault;
+    try {
+      if (!this.#journal) this.#triedAtMs = nowMs;
+      work(this.#journal ?? this.#open());
+    } catch (error) {
+      this.#fault = error;
+      if (!isDamage(error) || !mayRetry) throw error;
+      this.#triedAtMs = nowMs;
+      throw new Error(this.#replace(error));
+    }
+  }
+
+  #open(): Journal {
+    this.#journal = new Journal(this.#path, this.retentionSeconds);
+    for (const state of this.#states.values()) this.#journal.saveState(...state);
+    return this.#journal;
+  }
+
+  /** Returns what to tell the operator. */
+  #replace(damage: unknown): string {
+    this.#journal?.close();
+    this.#journal = undefined;
+    const aside = `${this.#path}.damaged-${new Date(this.#clock.wallMs()).toISOString().replaceAll(':', '')}`;
+    for (const suffix of ['', '-wal', '-shm'])
+      if (existsSync(this.#path + suffix)) renameSync(this.#path + suffix, aside + suffix);
+    this.#open();
+    return `${this.#path} was damaged (${describeError(damage)}). It is kept as ${aside}, and a new one has been started`;
+  }
+}
