@@ -76,7 +76,9 @@ export class Recurrence {
       // A burst is seen to end one averaging window late, and workers with a backlog stay anyway.
       if (exposed && closesIn < Math.min(aim, lead)) continue;
       // With time to react, only workers that are sure of work pay: the least that it needs, once it is sure to be there.
-      const wanted = exposed ? opensIn <= lead + interval : startedIn <= lead * 0.5 && startedIn > -aim / 4;
+      const wanted = exposed
+        ? opensIn <= lead + interval - Math.min(aim, lead) / 3
+        : startedIn <= lead * 0.5 && startedIn > -aim / 4;
       const workers = exposed
         ? cycle.most * Math.min(MARGIN.most, MARGIN.least + MARGIN.perSpread * cycle.spread)
         : cycle.least;

@@ -19,7 +19,7 @@ import {
 import { type Standing, StandingCapacity } from './standing-capacity.ts';
 
 /** The share of a start-up for which the last worker waits for more work. */
-const LINGER_SHARE = 0.3;
+const LINGER_SHARE = 0.2;
 /** An age this recent is as good as live: brokers that count by heartbeat date a whole reading by the last one. */
 const FRESH_AGE_SECONDS = 15;
 /** Approximate counts can read 0 for a while with messages still there. */
