@@ -144,9 +144,13 @@ describe('the pin', () => {
 
   it('runs out by itself when it cannot be renewed', async () => {
     const fleet = new ModelFleet(linear);
-    fleet.clock.after(100_000, () => (fleet.isDown = true));
+    let heldWhenLost: unknown;
+    fleet.clock.after(100_000, () => {
+      fleet.isDown = true;
+      heldWhenLost = fleet.held;
+    });
     expect(await fleet.calibrate()).toMatchObject({ ending: 'controller-lost' });
-    expect(fleet.held).toBeDefined();
+    expect(heldWhenLost).toBeDefined();
     await fleet.clock.advance(PIN_SECONDS * 1000);
     expect(fleet.held).toBeUndefined();
   });

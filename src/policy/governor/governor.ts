@@ -219,7 +219,7 @@ export class Governor {
 
   #standing(waiting: number, running: number, { now, fleet, settle }: Context, lateness: Lateness): Standing {
     const { concurrency, finishWithin } = this.#queue;
-    const presentSlots = (fleet.ready + fleet.starting) * concurrency;
+    const presentSlots = (fleet.ready + fleet.starting) * (this.#state.lowered ?? concurrency);
     const { record } = this.#strain;
     return { ...lateness, now, settle, waiting, running, presentSlots, concurrency, finishWithin, record };
   }
