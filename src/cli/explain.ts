@@ -7,9 +7,8 @@ import { ControllerRefusalError } from '../server/client.ts';
 import { readAddress } from '../service/address-file.ts';
 import { systemClock } from '../time/system-clock.ts';
 import { type CommonFlags, printJson, UsageError } from './command.ts';
-import { askController } from './explain-client.ts';
 import { explanationText } from './explain-text.ts';
-import { requireController, unknownFleet } from './find-controller.ts';
+import { findController, requireController, unknownFleet } from './find-controller.ts';
 
 interface ExplainFlags extends CommonFlags {
   at?: string;
@@ -17,7 +16,6 @@ interface ExplainFlags extends CommonFlags {
 
 interface Site {
   stateDir: string;
-  token?: string;
   fleets: string[];
 }
 
@@ -34,8 +32,8 @@ function momentAsked(at: string | undefined, moreWords: string[]): number | unde
 
 function findSite(config: string | undefined): Site {
   try {
-    const { stateDir, server, fleets } = loadConfiguration(config);
-    return { stateDir, token: server.token, fleets: fleets.map(({ name }) => name) };
+    const { stateDir, fleets } = loadConfiguration(config);
+    return { stateDir, fleets: fleets.map(({ name }) => name) };
   } catch (error) {
     // The journal outlives a bad edit of the file, and this shell may lack its variables.
     const stateDir = join(dirname(configPath(config)), '.tidewright');
@@ -58,11 +56,16 @@ function fromJournal({ stateDir, fleets }: Site, fleet: string, atMs: number): E
   }
 }
 
-async function fromHere(site: Site, fleet: string, atMs: number | undefined): Promise<Explanation> {
+async function fromHere(
+  config: string | undefined,
+  fleet: string,
+  atMs: number | undefined,
+): Promise<Explanation> {
+  const site = findSite(config);
   // Only the present needs the controller, which may hold a look that it has not written yet.
-  const url = atMs === undefined && readAddress(site.stateDir);
-  const live = url && (await askController({ url, token: site.token }, fleet, atMs).catch(() => undefined));
-  return live || fromJournal(site, fleet, atMs ?? systemClock.wallMs());
+  const client = atMs === undefined ? findController({ config }) : undefined;
+  const live = await client?.explanation(fleet).catch(() => undefined);
+  return live ?? fromJournal(site, fleet, atMs ?? systemClock.wallMs());
 }
 
 async function fromElsewhere(
@@ -72,9 +75,8 @@ async function fromElsewhere(
   atMs: number | undefined,
 ): Promise<Explanation> {
   const client = requireController({ url, config });
-  const token = process.env.TIDEWRIGHT_TOKEN ?? (config && loadConfiguration(config).server.token);
   try {
-    return await askController({ url: url.includes('://') ? url : `http://${url}`, token }, fleet, atMs);
+    return await client.explanation(fleet, atMs);
   } catch (error) {
     if (!(error instanceof ControllerRefusalError) || error.status !== 404) throw error;
     const names = Object.keys((await client.status()).fleets);
@@ -89,7 +91,7 @@ export async function runExplain(
 ): Promise<void> {
   const atMs = momentAsked(at, moreWords);
   const explanation = await (url === undefined
-    ? fromHere(findSite(config), fleet, atMs)
+    ? fromHere(config, fleet, atMs)
     : fromElsewhere(url, config, fleet, atMs));
   if (json) printJson(explanation);
   else console.log(explanationText(explanation));

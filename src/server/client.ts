@@ -1,6 +1,7 @@
 import { HttpStatusError, httpRequestJson } from '../connections/http.ts';
 import type { RollRequest } from '../controller/fleet/roll.ts';
 import type { ControllerStatus, FleetStatus } from '../controller/status.ts';
+import type { Explanation } from '../explain/explanation.ts';
 import type { PinRequest } from './bodies.ts';
 
 export const FOLDER_HEADER = 'tidewright-folder';
@@ -43,6 +44,12 @@ export class ControllerClient {
 
   fleet(name: string): Promise<FleetStatus> {
     return this.#call('GET', `/v1/fleets/${encodeURIComponent(name)}`);
+  }
+
+  /** Without `atMs` the moment is the present by that controller's clock. */
+  explanation(name: string, atMs?: number): Promise<Explanation> {
+    const query = atMs === undefined ? '' : `?at=${new Date(atMs).toISOString()}`;
+    return this.#call('GET', `/v1/fleets/${encodeURIComponent(name)}/explanation${query}`);
   }
 
   pin(name: string, pin: PinRequest): Promise<FleetStatus> {
