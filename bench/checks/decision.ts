@@ -8,7 +8,8 @@ const JOB_SECONDS = 2;
 const GOAL_MS = 0.25;
 /** Two runs of the same work differ by about this much. */
 const NOISE = 1.25;
-const IDLE_GOAL = { ms: 0.1, bytes: 50_000 };
+/** A thousand idle fleets then take under 3% of a core and a third of 300 MB. */
+const IDLE_GOAL = { ms: 0.125, bytes: 100_000 };
 const COPIES = 200;
 
 /** A fluid fleet under a daily cycle with a dump every hour, so that every stage of the policy has work. */

@@ -60,7 +60,7 @@ describe('a dump that recurs', () => {
   it('shows in the reason', () => {
     expect(forecasts(run.between(5 * HOUR, 6 * HOUR))[0]?.decision.reason).toMatchObject({
       text: expect.stringMatching(
-        /^Forecast: a burst comes every 60m, and one is due in 5\ds, so \d+ workers/,
+        /^Forecast: a burst comes every 60m, and one is due in 45s, so \d+ workers/,
       ),
       figures: { forecastPeriod: HOUR },
     });

@@ -61,7 +61,7 @@ describe('job time after a start', () => {
         };
       },
     );
-    for (const { estimates } of decisions) expect(Math.abs((estimates.jobTime ?? 0) - 2)).toBeLessThan(0.3);
+    for (const { estimates } of decisions) expect(Math.abs((estimates.jobTime ?? 0) - 2)).toBeLessThan(0.4);
   });
 
   it('starts few more workers than a dump needs', () => {

@@ -26,6 +26,11 @@ export class ShadowTrial {
     return this.#shadows.length > 0;
   }
 
+  /** The lateness of the rule that keeps nothing standing. */
+  get blameWithNone(): number {
+    return this.#shadows[0]?.blame ?? 0;
+  }
+
   end(): void {
     this.#shadows = [];
   }

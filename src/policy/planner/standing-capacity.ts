@@ -149,7 +149,10 @@ export class StandingCapacity {
     const { seconds, arrived } = state;
     const { max, min, queues, attainment } = this.#settings;
     const { notYetDue, slices, levels, need, expected } = signals;
-    if (arrived > 0) this.#trial.reach(Math.min(max, 1.2 * need), present);
+    // Floors are most of the trial's time and memory. With time to react, they are tried only once reacting falls short.
+    const floorsMayPay =
+      horizon.exposed || this.#trial.blameWithNone > state.total * (1 - attainment) * SAFE_SHARE;
+    if (arrived > 0) this.#trial.reach(floorsMayPay ? Math.min(max, 1.2 * need) : 0, present);
     else if (asleep && !horizon.exposed && state.quiet > QUIET.dropAfterSeconds) {
       this.#trial.end();
       Object.assign(state, { chosen: 0, total: 0, unpaid: 0 });
