@@ -3,7 +3,8 @@ import type { Standing } from './standing.ts';
 
 /** A smaller rise is the belief wavering between neighbouring knees, and following it would restart a worker each time. */
 const LEAST_RISE = 1.2;
-const RETEST_RISE = 1.45;
+/** The first retest is small, since the fleet may already be well past the knee. One that pays earns a larger one. */
+const RETEST_RISE = { first: 1.3, later: 1.45 };
 const RETEST_SAMPLES = 5;
 /** A retest has paid if throughput grew as load to this power or more. */
 const PAYING_POWER = 0.7;
@@ -80,7 +81,10 @@ export class KneeHold {
   }
 
   #begin({ now, presentSlots, grain, record: { samples, load, pace } }: Holding): number {
-    const slots = Math.max(presentSlots + grain, presentSlots * RETEST_RISE);
+    const slots = Math.max(
+      presentSlots + grain,
+      presentSlots * RETEST_RISE[this.state.paid > 0 ? 'later' : 'first'],
+    );
     this.state.retest = { slots, at: now, samples, load, pace };
     return slots;
   }

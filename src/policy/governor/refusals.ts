@@ -42,6 +42,8 @@ interface State {
   lastSlots: number;
   /** Goodput when calls were last not being refused. */
   cleanGoodput: number;
+  /** The size then, if it was all at work, and how long it had lasted. */
+  clean: { slots: number; seconds: number };
   refusedAt: number | null;
   refusedSlots: number;
   /** Seconds spent at the cap with a backlog since it last changed. */
@@ -79,6 +81,7 @@ export class Refusals {
         since: 0,
         lastSlots: 0,
         cleanGoodput: 0,
+        clean: { slots: 0, seconds: 0 },
         refusedAt: null,
         refusedSlots: 0,
         heldFor: 0,
@@ -132,6 +135,12 @@ export class Refusals {
     if (!excess) {
       state.background += (share - state.background) * Math.min(0.2, attempts / 2000);
       state.cleanGoodput = window.completed / window.seconds;
+      const { slots, work } = evidence;
+      if (steady && work.running >= 0.8 * slots)
+        state.clean = {
+          slots,
+          seconds: window.seconds + (slots === state.clean.slots ? state.clean.seconds : 0),
+        };
     }
 
     // Failures that come with slow calls are strain, which the knee explains better.
@@ -199,9 +208,12 @@ export class Refusals {
     const refusedSlots = first ? Math.max(slots, evidence.before.running) : slots;
     const guess =
       first && (swept || jobTime === undefined) ? Math.min(window.completed / 4, refusedSlots / 5) : 0;
+    // A modest step up from a size that worked, such as a retest of the knee, only has to be taken back.
+    const { clean } = state;
+    if (first && clean.seconds >= PROOF_SECONDS && clean.slots >= 0.6 * slots) state.safe = clean.slots;
     const proven = state.safe !== null && state.safe < slots;
     const lower = proven ? (state.safe ?? 0) : Math.min(Math.max(served, guess), 0.9 * refusedSlots);
-    if (state.safe !== null) state.setbacks++;
+    if (state.safe !== null && (proven || !first)) state.setbacks++;
     const wait = state.setbacks === 0 ? 2 * settle : Math.max(30, 2 * settle) * 2 ** state.setbacks;
     Object.assign(state, {
       cap: Math.max(1, lower),
