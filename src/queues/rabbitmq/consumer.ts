@@ -15,6 +15,8 @@ import { attemptsQueue, deadQueue, turnQueue, workQueue } from './topology.ts';
 
 const FIRST_PAUSE_MS = 100;
 const LONGEST_PAUSE_MS = 3000;
+/** A copy sent to a queue that another worker is just creating may never be confirmed, and would hold its job for ever. */
+const CONFIRM_WITHIN_MS = 10_000;
 const MANAGEMENT_TIMEOUT_MS = 3000;
 const LEAST_HEARTBEAT_SECONDS = 2;
 
@@ -44,7 +46,7 @@ class RabbitmqConsumer implements Consumer<RabbitmqDelivery> {
       context,
       Math.max(LEAST_HEARTBEAT_SECONDS, Math.round(options.leaseMs / 2000)),
     );
-    this.publisher = new Publisher(settings, context);
+    this.publisher = new Publisher(settings, context, CONFIRM_WITHIN_MS);
     this.holdMaxMs = consumerTimeoutSeconds(settings) * 1000;
   }
 

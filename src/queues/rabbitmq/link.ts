@@ -33,6 +33,8 @@ export class Link {
   private readonly heartbeatSeconds: number;
   /** Why the last connection ended. */
   lastError: unknown;
+  /** The broker has stopped reading from this connection, for want of memory or disk. */
+  blocked = false;
 
   constructor(settings: Link['settings'], context: AdapterContext, heartbeatSeconds = HEARTBEAT_SECONDS) {
     if (!speaksAmqp(settings.url)) {
@@ -55,6 +57,7 @@ export class Link {
         socket.abort();
         if (this.current?.socket !== socket) return;
         this.current = undefined;
+        this.blocked = false;
         this.lastError = error;
       };
       const model = this.dial(socket.signal);
@@ -81,6 +84,12 @@ export class Link {
       const model = await withTimeout(this.context.clock, CONNECT_TIMEOUT_MS, 'the broker', () =>
         connect(address.href, options),
       );
+      model.on('blocked', () => {
+        this.blocked = true;
+      });
+      model.on('unblocked', () => {
+        this.blocked = false;
+      });
       return model.on('error', (error) => {
         this.lastError = error;
       });

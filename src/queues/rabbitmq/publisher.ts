@@ -2,6 +2,7 @@ import type { ConfirmChannel, Message, Options } from 'amqplib';
 import type { AdapterContext } from '../../contracts/adapter-context.ts';
 import type { Clock } from '../../contracts/clock.ts';
 import { describeError } from '../../settings/secrets.ts';
+import { TimeoutError, withTimeout } from '../../time/waiting.ts';
 import { ignore, Link, permissionAdvice } from './link.ts';
 import { HEADER } from './message.ts';
 import type { RabbitmqSettings } from './settings.ts';
@@ -15,11 +16,13 @@ export class Publisher {
   readonly link: Link;
   private readonly settings: RabbitmqSettings;
   private readonly clock: Clock;
+  private readonly confirmWithinMs: number | undefined;
   private channel: Promise<ConfirmChannel> | undefined;
   private channelError: unknown;
   private readonly ensured = new Map<string, Promise<void>>();
 
-  constructor(settings: RabbitmqSettings, context: AdapterContext) {
+  constructor(settings: RabbitmqSettings, context: AdapterContext, confirmWithinMs?: number) {
+    this.confirmWithinMs = confirmWithinMs;
     this.link = new Link(settings, context);
     this.settings = settings;
     this.clock = context.clock;
@@ -57,6 +60,23 @@ export class Publisher {
 
   /** Resolves once the queue has stored the message. */
   async publish(queue: QueueSpec, body: Buffer, properties: Options.Publish): Promise<void> {
+    const sent = this.send(queue, body, properties);
+    if (this.confirmWithinMs === undefined) return sent;
+    for (;;) {
+      try {
+        return await withTimeout(this.clock, this.confirmWithinMs, queue.name, () => sent);
+      } catch (error) {
+        if (!(error instanceof TimeoutError)) throw error;
+        // A broker that is short of memory has said why it is silent, and sending again would only double the message.
+        if (this.link.blocked) continue;
+        this.ensured.delete(queue.name);
+        await this.link.disconnect();
+        throw error;
+      }
+    }
+  }
+
+  private async send(queue: QueueSpec, body: Buffer, properties: Options.Publish): Promise<void> {
     const ensured = this.ensure(queue);
     await ensured;
     const channel = await this.open();
