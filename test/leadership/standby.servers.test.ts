@@ -62,7 +62,7 @@ describe('a standby', () => {
     const fleet = () => second.client.fleet('orders');
     site.reportTo(second);
     site.setBusy(true);
-    site.queue.waiting = 2;
+    await second.client.pin('orders', { workers: 2, by: 'on-call' });
     await expect.poll(fleet).toMatchObject({ workers: [{ report: { busy: 1 } }, { report: { busy: 1 } }] });
 
     await second.client.pin('orders', { workers: 1, by: 'on-call' });
