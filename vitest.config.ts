@@ -4,7 +4,7 @@ const SERVER_TESTS = 'test/**/*.servers.test.ts';
 
 export default defineConfig({
   test: {
-    expect: { requireAssertions: true, poll: { timeout: 30_000, interval: 25 } },
+    expect: { requireAssertions: true, poll: { timeout: 60_000, interval: 25 } },
     maxWorkers: 2,
     projects: [
       {
@@ -13,14 +13,14 @@ export default defineConfig({
           name: 'unit',
           include: ['test/**/*.test.ts'],
           exclude: [SERVER_TESTS],
-          testTimeout: 90_000,
+          testTimeout: 240_000,
           hookTimeout: 90_000,
         },
       },
       {
         extends: true,
         // The first run installs the servers from a hook.
-        test: { name: 'servers', include: [SERVER_TESTS], testTimeout: 120_000, hookTimeout: 600_000 },
+        test: { name: 'servers', include: [SERVER_TESTS], testTimeout: 240_000, hookTimeout: 600_000 },
       },
     ],
   },

@@ -10,8 +10,7 @@ let hasWorked = false;
 const worker = await consume({
   queue,
   concurrency: 10,
-  // Both are below the defaults, so that a crashing job is soon through its attempts. moto is slow to answer.
-  maxAttempts: 7,
+  // Both are below the defaults, so that a crashing job is soon through its ten attempts. moto is slow to answer.
   lease: queue.type === 'sqs' ? '5s' : '3s',
   backoff: { first: '50ms', max: '500ms' },
   report: false,
