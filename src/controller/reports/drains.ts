@@ -103,6 +103,7 @@ export class Drains {
     );
     if (!terms.drainFirst && this.#drains.size === 0) return { count: workers, victims: chosen, overdue: [] };
     for (const id of chosen) this.#ask(id, terms.nowMs);
+    if (terms.victimChoice === 'ordinal') this.#moveToHighest(terms.nowMs);
 
     // The platform cannot tell those that have yet to begin from the early ones, so they are named.
     const unbegun = this.#earlyIds.size > 0 ? this.#startingIds.filter((id) => !this.#earlyIds.has(id)) : [];
@@ -150,6 +151,13 @@ export class Drains {
     if (spared === undefined || chosen === undefined) return;
     this.#drains.delete(spared);
     this.#ask(chosen, terms.nowMs);
+  }
+
+  /** A worker may have joined above one that is draining, and would be removed in its place. */
+  #moveToHighest(nowMs: number): void {
+    const highest = new Set(this.#memberIds.slice(this.#memberIds.length - this.#drains.size));
+    for (const id of this.#drains.keys()) if (!highest.has(id)) this.#drains.delete(id);
+    for (const id of highest) if (!this.#drains.has(id)) this.#ask(id, nowMs);
   }
 
   #ask(id: string, askedAtMs: number): void {
