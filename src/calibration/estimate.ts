@@ -25,7 +25,7 @@ export interface Estimate {
 
 /** The last few percent of goodput cost many workers, and put the most strain on the dependency. */
 const NEAR_BEST = 0.97;
-const DOUBT_SHARE_MAX = 0.08;
+const DOUBT_SHARE_MAX = 0.05;
 const PLATEAU_POINTS_MIN = 3;
 /** Over a shorter stretch, steady growth would pass for level. */
 const PLATEAU_SPAN_MIN = 1.8;

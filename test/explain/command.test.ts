@@ -55,4 +55,4 @@ it('explains one moment alike through a controller, from the journal, and after 
   const [then, now] = await Promise.all([asJson('--at', moment, '--url', second.url), asJson()]);
   expect(then.look).toEqual(live.look);
   expect(now.look.queue?.waiting).toBe(12);
-}, 180_000);
+});

@@ -103,7 +103,7 @@ describe('a daily cycle', () => {
     );
     expect(longestWait(between(3 * DAY, 4 * DAY))).toBeLessThan(15);
     expect(largest(between(3 * DAY, 3 * DAY + 8 * HOUR))).toBeLessThanOrEqual(3);
-  }, 60_000);
+  });
 });
 
 describe('delayed jobs', () => {
