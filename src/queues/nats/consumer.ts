@@ -2,6 +2,7 @@ import type { ConsumerInfo } from '@nats-io/jetstream';
 import type { AdapterContext } from '../../contracts/adapter-context.ts';
 import type { Clock } from '../../contracts/clock.ts';
 import type { Consumer, ConsumerOptions, Failure } from '../../contracts/consumer.ts';
+import { LazyAlarm } from '../../time/lazy-alarm.ts';
 import { withTimeout } from '../../time/waiting.ts';
 import { isWindowFull, readConsumerInfo, shortestLeaseMs } from './consumer-info.ts';
 import { HEADER, type NatsDelivery } from './delivery.ts';
@@ -30,6 +31,7 @@ class NatsConsumer implements Consumer<NatsDelivery> {
   private readonly parts: Parts;
   private readonly puller: Puller;
   private readonly settler: Settler;
+  private readonly alarm: LazyAlarm;
   private buffer: NatsDelivery[] = [];
   private bufferedSinceMs = 0;
   /** Deliveries that have arrived, and are not yet in the buffer. */
@@ -44,6 +46,7 @@ class NatsConsumer implements Consumer<NatsDelivery> {
   constructor(parts: Parts) {
     const { settings, clock, link, client, info } = parts;
     this.parts = parts;
+    this.alarm = new LazyAlarm(clock, () => this.wake());
     this.leaseMs = shortestLeaseMs(info.config);
     this.settler = new Settler(link, client, settings, info.config.max_deliver);
     const subject = `${client.manager.getOptions().apiPrefix}.CONSUMER.MSG.NEXT.${settings.name}.${settings.consumer}`;
@@ -125,18 +128,15 @@ class NatsConsumer implements Consumer<NatsDelivery> {
   }
 
   private async awaitDeliveries(count: number, waitMs: number): Promise<void> {
-    const { clock, link } = this.parts;
-    if (!link.connected) return;
+    if (!this.parts.link.connected) return;
     const room = Math.min(count, this.limit) - this.admitting.size;
     const pulls = this.puller.owed === 0 && room > 0 && !this.lowering;
     if (pulls) this.puller.pull(room, waitMs > 0);
     else if (waitMs === 0) return;
-    let cancel = ignore;
+    this.alarm.ringWithin(waitMs || CALL_TIMEOUT_MS);
     await new Promise<void>((resolve) => {
       this.wake = resolve;
-      cancel = clock.after(waitMs || CALL_TIMEOUT_MS, resolve);
     });
-    cancel();
     if (this.buffer.length === 0) await Promise.all(this.admitting);
   }
 
@@ -191,10 +191,12 @@ class NatsConsumer implements Consumer<NatsDelivery> {
 
   async close(): Promise<void> {
     await this.setPrefetch(0);
+    this.alarm.cancel();
     await this.parts.link.close();
   }
 
   destroy(): void {
+    this.alarm.cancel();
     void this.parts.link.close();
     this.wake();
   }

@@ -1,6 +1,7 @@
 import type { AdapterContext } from '../../contracts/adapter-context.ts';
 import type { Consumer, ConsumerOptions, Failure } from '../../contracts/consumer.ts';
 import { describeError } from '../../settings/secrets.ts';
+import { LazyAlarm } from '../../time/lazy-alarm.ts';
 import { sleep, withTimeout } from '../../time/waiting.ts';
 import { Competing } from './competing.ts';
 import type { RabbitmqDelivery } from './delivery.ts';
@@ -32,7 +33,7 @@ class RabbitmqConsumer implements Consumer<RabbitmqDelivery> {
   private limit = 0;
   private pauseMs = FIRST_PAUSE_MS;
   private wake: (() => void) | undefined;
-  private alarm: { waitMs: number; cancel(): void } | undefined;
+  private readonly alarm: LazyAlarm;
   /** Why there is no session. */
   private trouble: unknown;
 
@@ -46,6 +47,7 @@ class RabbitmqConsumer implements Consumer<RabbitmqDelivery> {
       context,
       Math.max(LEAST_HEARTBEAT_SECONDS, Math.round(options.leaseMs / 2000)),
     );
+    this.alarm = new LazyAlarm(context.clock, () => this.wake?.());
     this.publisher = new Publisher(settings, context, CONFIRM_WITHIN_MS);
     this.holdMaxMs = consumerTimeoutSeconds(settings) * 1000;
   }
@@ -84,8 +86,7 @@ class RabbitmqConsumer implements Consumer<RabbitmqDelivery> {
 
   private lose(fetched: RabbitmqDelivery[], cause: unknown): void {
     this.session = undefined;
-    this.alarm?.cancel();
-    this.alarm = undefined;
+    this.alarm.cancel();
     this.wake?.();
     if (this.closed.signal.aborted) return;
     const why =
@@ -123,7 +124,7 @@ class RabbitmqConsumer implements Consumer<RabbitmqDelivery> {
 
   async fetch(count: number, waitMs: number): Promise<RabbitmqDelivery[]> {
     if (this.session?.buffered === 0 && waitMs > 0) {
-      this.wakeWithin(waitMs);
+      this.alarm.ringWithin(waitMs);
       await new Promise<void>((resolve) => {
         this.wake = resolve;
       });
@@ -133,17 +134,6 @@ class RabbitmqConsumer implements Consumer<RabbitmqDelivery> {
     if (this.session) return this.session.take(count);
     if (this.closed.signal.aborted) return [];
     throw new Error(`not connected to RabbitMQ: ${describeError(this.trouble)}`);
-  }
-
-  /** A fetch may end early, so one timer serves many: setting one for each is costly when jobs are quick. */
-  private wakeWithin(waitMs: number): void {
-    if (this.alarm && this.alarm.waitMs <= waitMs) return;
-    this.alarm?.cancel();
-    const cancel = this.context.clock.after(waitMs, () => {
-      this.alarm = undefined;
-      this.wake?.();
-    });
-    this.alarm = { waitMs, cancel };
   }
 
   interruptFetch(): void {
