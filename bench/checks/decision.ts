@@ -1,5 +1,10 @@
-import { createPolicy, type Policy } from '../../src/policy/index.ts';
+import type { Policy } from '../../src/policy/index.ts';
 import type { Check, Result } from '../check.ts';
+
+// The build that users run. The TypeScript loader adds a call wherever the source makes a named closure.
+const { createPolicy }: typeof import('../../src/policy/index.ts') = await import(
+  new URL('../../dist/policy/index.js', import.meta.url).href
+);
 
 const INTERVAL_SECONDS = 5;
 const DAY_SECONDS = 86_400;
