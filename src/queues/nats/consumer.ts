@@ -48,7 +48,7 @@ class NatsConsumer implements Consumer<NatsDelivery> {
     this.parts = parts;
     this.alarm = new LazyAlarm(clock, () => this.wake());
     this.leaseMs = shortestLeaseMs(info.config);
-    this.settler = new Settler(link, client, settings, info.config.max_deliver);
+    this.settler = new Settler(link, client, settings, clock, info.config.max_deliver);
     const subject = `${client.manager.getOptions().apiPrefix}.CONSUMER.MSG.NEXT.${settings.name}.${settings.consumer}`;
     this.puller = new Puller(
       client.nats,

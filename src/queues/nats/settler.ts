@@ -1,6 +1,8 @@
+import type { Clock } from '../../contracts/clock.ts';
 import type { Failure } from '../../contracts/consumer.ts';
+import { Confirmations } from './confirmations.ts';
 import { copyHeaders, HEADER, type NatsDelivery } from './delivery.ts';
-import { CALL_TIMEOUT_MS, type Client, explained, type Link } from './link.ts';
+import { type Client, explained, type Link } from './link.ts';
 import type { NatsSettings } from './settings.ts';
 import { deadStream, NANOS_PER_MS, releasesStream } from './streams.ts';
 
@@ -15,9 +17,11 @@ export class Settler {
   private readonly link: Link;
   private readonly client: Client;
   private readonly settings: NatsSettings;
+  private readonly confirmations: Confirmations;
   private readonly deliveriesMax: number;
 
-  constructor(link: Link, client: Client, settings: NatsSettings, maxDeliver = -1) {
+  constructor(link: Link, client: Client, settings: NatsSettings, clock: Clock, maxDeliver = -1) {
+    this.confirmations = new Confirmations(client.nats, settings.inboxPrefix, clock);
     this.link = link;
     this.client = client;
     this.settings = settings;
@@ -31,11 +35,7 @@ export class Settler {
     if (!this.link.connected) throw this.link.lostError();
     const { nats } = this.client;
     for (const delivery of deliveries) if (delivery !== last) nats.publish(delivery.ackSubject, word);
-    try {
-      await nats.request(last.ackSubject, word, { timeout: CALL_TIMEOUT_MS });
-    } catch (error) {
-      throw explained(error);
-    }
+    await this.confirmations.send(last.ackSubject, word);
   }
 
   acknowledge(deliveries: readonly NatsDelivery[]): Promise<void> {
