@@ -87,12 +87,10 @@ describe('the dashboard in Chromium', () => {
     expect(await colleague.page.evaluate(() => document.documentElement.scrollWidth)).toBe(375);
     expect(await colleague.page.locator('html').getAttribute('data-theme')).toBe('dark');
 
-    await page
-      .getByRole('slider')
-      .dragTo(page.getByRole('slider'), {
-        sourcePosition: { x: 100, y: 99 },
-        targetPosition: { x: 300, y: 99 },
-      });
+    await page.getByRole('slider').dragTo(page.getByRole('slider'), {
+      sourcePosition: { x: 100, y: 99 },
+      targetPosition: { x: 300, y: 99 },
+    });
     await expect.poll(() => page.url()).toMatch(/\?from=.+&to=/);
     await page.goBack();
     await textOf(explanation).toContain(recorded?.decision?.reason.text);
