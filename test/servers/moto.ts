@@ -14,6 +14,9 @@ export interface MotoServer extends ServerProcess {
   env: Record<string, string>;
 }
 
+// moto deletes a message by rebuilding the queue with no lock, which loses one that is sent meanwhile.
+// With this its threads change only when they wait.
+const UNPREEMPTED_MOTO = 'import sys; sys.setswitchinterval(60); from moto.server import main; main()';
 const REGION = 'us-east-1';
 
 export async function startMoto(): Promise<MotoServer> {
@@ -36,8 +39,8 @@ export async function startMoto(): Promise<MotoServer> {
   delete process.env.AWS_SESSION_TOKEN;
   Object.assign(process.env, env);
   const server = await startServer({
-    command: join(prefix, 'bin', 'moto_server'),
-    args: ['-H', LOOPBACK, '-p', String(port)],
+    command: join(prefix, 'bin', 'python'),
+    args: ['-c', UNPREEMPTED_MOTO, '-H', LOOPBACK, '-p', String(port)],
     dir,
     stopSignal: 'SIGKILL',
     isReady: async () => (await fetch(`${endpoint}/moto-api/`)).ok,
