@@ -21,24 +21,18 @@ import { totalReading } from './total-reading.ts';
 import { platformFault, platformProblems, SlowTroubles, unreadableQueues } from './troubles.ts';
 
 const SAVE_POLICY_EVERY_MS = 60_000;
-/** How long a fleet that has never been observed is taken to hold its whole `max` of the budgets. */
-const UNOBSERVED_GRACE_MS = 120_000;
 
-interface SavedFleet extends SavedDesk, SavedOrders {
-  held: number;
-}
+type SavedFleet = SavedDesk & SavedOrders;
 
 /** One fleet's state, and the step from what was seen to what is done. `FleetLoop` does the seeing. */
 export class Fleet {
   readonly insight: Insight;
   #spec: FleetSpec;
   #policy: Policy;
-  #held: number;
   #seen: TargetObservation | undefined;
   #sights: QueueSight[] = [];
   #policySavedAtMs: number;
   #savedJson = '';
-  readonly #startedAtMs: number;
   readonly #environment: Environment;
   readonly #account: BudgetAccount;
   readonly #orders: Orders;
@@ -57,12 +51,10 @@ export class Fleet {
     this.#policy = createPolicy(spec.policy, recorder.loadState(spec.name, 'policy'));
     this.insight = new Insight(recorder.loadState(spec.name, 'insight') ?? {});
     this.#orders = new Orders(spec.name, environment, saved);
-    this.#held = saved.held ?? spec.policy.min ?? 0;
     this.#desk = new ReportDesk(environment, saved);
     this.#history = new History(spec.name, environment, this.#desk.roster);
     this.#conditions = new Conditions(adapters.clock, recorder, spec.name);
-    this.#startedAtMs = adapters.clock.monotonicMs();
-    this.#policySavedAtMs = this.#startedAtMs;
+    this.#policySavedAtMs = adapters.clock.monotonicMs();
   }
 
   get decision(): Decision | undefined {
@@ -97,9 +89,6 @@ export class Fleet {
 
   /** With no sight of the workers, nothing can be decided. */
   skip(sights: QueueSight[], cause: string): void {
-    const isOverdue =
-      this.#environment.adapters.clock.monotonicMs() - this.#startedAtMs > UNOBSERVED_GRACE_MS;
-    if (isOverdue) this.#account.hold(this.#held);
     this.#sights = sights;
     const nowMs = this.#environment.recorder.steadyMs();
     const look = this.#history.record(
@@ -150,7 +139,6 @@ export class Fleet {
     const starts = Math.max(0, (resize?.count ?? 0) - seen.ready - seen.starting);
     this.#account.claim(decision, recorded.queue, surge, starts);
     this.#desk.concurrency = decision.concurrency;
-    this.#held = seen.ready + seen.starting + seen.draining + starts;
 
     this.#saveFleet();
     if (adapters.clock.monotonicMs() - this.#policySavedAtMs >= SAVE_POLICY_EVERY_MS) this.savePolicy();
@@ -252,7 +240,7 @@ export class Fleet {
   }
 
   #saveFleet(): void {
-    const saved = { ...this.#desk.save(), ...this.#orders.save(), held: this.#held };
+    const saved = { ...this.#desk.save(), ...this.#orders.save() };
     const json = JSON.stringify(saved);
     if (json !== this.#savedJson) this.#environment.recorder.saveState(this.#spec.name, 'fleet', saved);
     this.#savedJson = json;
