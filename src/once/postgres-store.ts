@@ -132,6 +132,8 @@ export async function openPostgresStore(
         });
   // The pool has already dropped the idle connection that this tells of.
   own?.on('error', () => undefined);
+  // A connection can be ended in the same read that makes it ready, before its borrower has a listener.
+  own?.on('connect', (client) => client.on('error', () => undefined));
   const pool = own ?? (source.pool as pg.Pool);
   try {
     await inTransaction(pool, prepareTables, BEGIN_UPKEEP);
